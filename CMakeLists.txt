@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.20)
+project(texc VERSION 0.1.0 LANGUAGES C DESCRIPTION "A tensor-expression compiler")
+
+option(TEXC_TESTS "Build the tests" ON)
+option(TEXC_WERROR "Treat warnings as errors" OFF)
+set(TEXC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+if(TEXC_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TEXC_SANITIZE)
+  add_compile_options(-g -fsanitize=${TEXC_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TEXC_SANITIZE})
+endif()
+
+include(cmake/Dependencies.cmake)
+
+# Everything behind texc.h. The tests link this, to reach what the shared library hides.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
+     ir/*.c frontend/*.c passes/*.c codegen/*.c runtime/*.c api/*.c)
+add_library(texc_core STATIC ${core_sources})
+target_include_directories(texc_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(texc_core PRIVATE TEXC_VERSION="${PROJECT_VERSION}")
+target_link_libraries(texc_core PUBLIC texc_llvm texc_cjson EXPAT::EXPAT Threads::Threads m)
+
+if(TEXC_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

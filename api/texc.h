@@ -1,0 +1,177 @@
+/* texc: a tensor-expression compiler. docs/c-api.md is the guide to this header.
+ *
+ * Load, parse or build a program, compile it to a kernel, and run the kernel.
+ *
+ * A function that can fail returns NULL or false and, unless its `error` argument is NULL, stores
+ * an error there for the caller to free. Every *_free function accepts NULL, and NULL options mean
+ * the defaults. Strings are UTF-8; one that is returned as `const char *` lives as long as the
+ * handle that it came from. Any number of threads may use a handle through a const pointer. */
+#ifndef TEXC_H
+#define TEXC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TEXC_API __attribute__((visibility("default")))
+
+typedef struct texc_error texc_error;
+typedef struct texc_options texc_options;
+typedef struct texc_program texc_program;
+typedef struct texc_kernel texc_kernel;
+typedef struct texc_tensor texc_tensor;
+
+TEXC_API const char *texc_version(void);
+/* Frees what is returned as `char *`. */
+TEXC_API void texc_string_free(char *string);
+
+/* Errors */
+
+typedef enum {
+    TEXC_ERROR_INPUT = 1,   /* the program or an argument is wrong */
+    TEXC_ERROR_UNSUPPORTED, /* it is valid, but texc or this machine cannot do it */
+    TEXC_ERROR_LIMIT,
+    TEXC_ERROR_MEMORY,
+    TEXC_ERROR_SYSTEM,
+    TEXC_ERROR_CANCELLED,
+    TEXC_ERROR_INTERNAL
+} texc_error_kind;
+
+TEXC_API texc_error_kind texc_error_get_kind(const texc_error *error);
+TEXC_API const char *texc_error_message(const texc_error *error);
+/* "node 12", "line 3, column 7", or "" when there is none. */
+TEXC_API const char *texc_error_place(const texc_error *error);
+TEXC_API void texc_error_free(texc_error *error);
+
+/* Options. A setter never fails: a bad value is reported by the call that uses the options. */
+
+typedef enum { TEXC_F32, TEXC_F64, TEXC_I32 } texc_dtype;
+typedef enum { TEXC_MATH_PRECISE, TEXC_MATH_FAST } texc_math;
+/* Called on the compiling thread. Returning false cancels the work. */
+typedef bool texc_progress(void *state, const char *activity, int64_t done, int64_t total);
+
+TEXC_API texc_options *texc_options_new(void);
+TEXC_API void texc_options_free(texc_options *options);
+
+/* Used when a program is read: */
+TEXC_API void texc_options_set_dtype(texc_options *options, texc_dtype dtype);
+/* Fixes the dynamic dimensions of a model's input. */
+TEXC_API void texc_options_set_shape(texc_options *options, const char *input, const int64_t *shape,
+                                     int rank);
+/* A model's .mapping file, instead of the one beside it. */
+TEXC_API void texc_options_set_mapping(texc_options *options, const char *path);
+
+/* Used when it is compiled: */
+/* 0, the default, is as many as affinity and the cgroup quota allow. */
+TEXC_API void texc_options_set_threads(texc_options *options, int threads);
+TEXC_API void texc_options_set_math(texc_options *options, texc_math math);
+TEXC_API void texc_options_set_cpu(texc_options *options, const char *name);
+TEXC_API void texc_options_set_as_written(texc_options *options, bool as_written);
+/* This input is the same on every run. Compiling reads `data` and keeps what it needs.
+ * `data` may be NULL when the program is only shown or simplified. */
+TEXC_API void texc_options_set_constant(texc_options *options, const char *input, const void *data);
+/* Spends about this long timing the most promising schedules, and keeps the fastest. */
+TEXC_API void texc_options_set_tune(texc_options *options, double seconds);
+/* Names the generated functions for perf, in /tmp/perf-PID.map. */
+TEXC_API void texc_options_set_perf_map(texc_options *options, bool enabled);
+TEXC_API void texc_options_set_progress(texc_options *options, texc_progress *progress,
+                                        void *state);
+
+/* Tensors: the inputs and outputs of a program or a kernel, which owns them. Row-major. */
+
+TEXC_API const char *texc_tensor_name(const texc_tensor *tensor);
+TEXC_API texc_dtype texc_tensor_dtype(const texc_tensor *tensor);
+TEXC_API int texc_tensor_rank(const texc_tensor *tensor);
+TEXC_API const int64_t *texc_tensor_shape(const texc_tensor *tensor);
+/* The variable that runs along an axis, or NULL if it has none. */
+TEXC_API const char *texc_tensor_axis_name(const texc_tensor *tensor, int axis);
+TEXC_API int64_t texc_tensor_elements(const texc_tensor *tensor);
+TEXC_API size_t texc_tensor_bytes(const texc_tensor *tensor);
+TEXC_API bool texc_tensor_is_constant(const texc_tensor *tensor);
+
+/* Programs. The format (JSON, the text notation, OpenVINO IR) is told from the content. */
+
+TEXC_API texc_program *texc_program_load(const char *path, const texc_options *options,
+                                         texc_error **error);
+TEXC_API texc_program *texc_program_parse(const void *source, size_t size,
+                                          const texc_options *options, texc_error **error);
+TEXC_API void texc_program_free(texc_program *program);
+
+TEXC_API int texc_program_warning_count(const texc_program *program);
+TEXC_API const char *texc_program_warning(const texc_program *program, int position);
+
+TEXC_API int texc_program_input_count(const texc_program *program);
+TEXC_API int texc_program_output_count(const texc_program *program);
+TEXC_API const texc_tensor *texc_program_input(const texc_program *program, int position);
+TEXC_API const texc_tensor *texc_program_output(const texc_program *program, int position);
+/* The position of the input or output that answers to a name, or -1. */
+TEXC_API int texc_program_find_input(const texc_program *program, const char *name);
+TEXC_API int texc_program_find_output(const texc_program *program, const char *name);
+
+/* Make any named tensor one more input, in place of its definition, or one more output.
+ * Both do nothing if it is one already. An unknown name is an error that suggests near ones. */
+TEXC_API bool texc_program_supply(texc_program *program, const char *name, texc_error **error);
+TEXC_API bool texc_program_expose(texc_program *program, const char *name, texc_error **error);
+
+/* `form` is "text", "json", "dot", "simplified", "trace", "schedule", "loops", "llvm" or "asm". */
+TEXC_API char *texc_program_show(const texc_program *program, const char *form,
+                                 const texc_options *options, texc_error **error);
+
+/* The reference interpreter: slow, plain, and independent of the compiler. It takes every input,
+ * and gives the `count` elements of one output that are at the row-major `positions`, or the first
+ * `count` if `positions` is NULL. Floats are computed in f64. */
+TEXC_API bool texc_program_evaluate(const texc_program *program, const void *const *inputs,
+                                    int output, const int64_t *positions, int64_t count,
+                                    double *values, texc_error **error);
+
+/* Kernels. One outlives its program, and has the same inputs and outputs in the same order. */
+
+TEXC_API texc_kernel *texc_compile(const texc_program *program, const texc_options *options,
+                                   texc_error **error);
+TEXC_API void texc_kernel_free(texc_kernel *kernel);
+
+TEXC_API int texc_kernel_input_count(const texc_kernel *kernel);
+TEXC_API int texc_kernel_output_count(const texc_kernel *kernel);
+TEXC_API const texc_tensor *texc_kernel_input(const texc_kernel *kernel, int position);
+TEXC_API const texc_tensor *texc_kernel_output(const texc_kernel *kernel, int position);
+TEXC_API int texc_kernel_find_input(const texc_kernel *kernel, const char *name);
+TEXC_API int texc_kernel_find_output(const texc_kernel *kernel, const char *name);
+TEXC_API size_t texc_kernel_workspace_bytes(const texc_kernel *kernel);
+TEXC_API int texc_kernel_threads(const texc_kernel *kernel);
+/* The arithmetic of one run of the simplified program, without padded terms. */
+TEXC_API double texc_kernel_flops(const texc_kernel *kernel);
+/* The part of texc_compile that went into packing constants. */
+TEXC_API double texc_kernel_setup_seconds(const texc_kernel *kernel);
+
+/* Buffers need only their element's alignment. The entries of constant inputs are ignored.
+ * An output that overlaps another buffer is refused. */
+TEXC_API bool texc_kernel_run(const texc_kernel *kernel, const void *const *inputs,
+                              void *const *outputs, texc_error **error);
+
+/* Must call work(argument, i) once for each i in [0, count), on any threads and in any order, and
+ * return when all have returned. */
+typedef void texc_parallel_for(void *state, int count, void (*work)(void *argument, int i),
+                               void *argument);
+
+/* Runs in the caller's workspace, on the caller's threads, or both; either may be NULL. */
+TEXC_API bool texc_kernel_run_with(const texc_kernel *kernel, const void *const *inputs,
+                                   void *const *outputs, void *workspace,
+                                   texc_parallel_for *parallel_for, void *state,
+                                   texc_error **error);
+
+/* A run is a list of steps. texc_kernel_profile runs once and times each. */
+TEXC_API int texc_kernel_step_count(const texc_kernel *kernel);
+TEXC_API const char *texc_kernel_step_name(const texc_kernel *kernel, int step);
+TEXC_API double texc_kernel_step_flops(const texc_kernel *kernel, int step);
+TEXC_API bool texc_kernel_profile(const texc_kernel *kernel, const void *const *inputs,
+                                  void *const *outputs, double *seconds, texc_error **error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,45 @@
+// The loop form to machine code. Nothing outside this folder sees LLVM.
+#ifndef TEXC_CODEGEN_CODEGEN_H
+#define TEXC_CODEGEN_CODEGEN_H
+
+#include "ir/loops.h"
+#include "ir/target.h"
+
+// The host's for NULL or "native". An unknown name fails with the list of known ones.
+Target target_named(Context *context, const char *name);
+// NULL if this machine can run the target's code; else a feature that it lacks.
+const char *target_missing_feature(Context *context, const Target *target);
+
+typedef enum { CODE_OBJECT, CODE_LLVM, CODE_ASSEMBLY } CodeForm;
+
+typedef struct {
+    const char *bytes; // followed by a NUL
+    size_t size;
+} Code;
+
+// Compiles `count` of the plan's functions from `first` on, each under the symbol `prefix` + name.
+// The object is position-independent and calls nothing outside itself.
+Code generate_code(Context *context, const Plan *plan, int first, int count, const Target *target,
+                   const char *prefix, CodeForm form);
+
+typedef void GeneratedFunction(void *const *buffers, int64_t first, int64_t end, void *scratch);
+
+// Code that is loaded into this process. It does not belong to the context.
+typedef struct JitCode JitCode;
+
+// Called as functions are finished. Returning false cancels.
+typedef bool JitProgress(void *state, int done, int total);
+
+typedef struct {
+    int threads; // that may compile at once
+    bool perf_map;
+    JitProgress *progress; // may be NULL
+    void *progress_state;
+} JitOptions;
+
+// Compiles and loads the plan, and fills in the address of each of its functions.
+JitCode *jit_compile(Context *context, const Plan *plan, const Target *target,
+                     const JitOptions *options, GeneratedFunction **functions);
+void jit_free(JitCode *code);
+
+#endif

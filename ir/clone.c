@@ -1,0 +1,100 @@
+// Copies a program into another context, so that a compilation never changes its source.
+#include "ir/program.h"
+
+typedef struct {
+    Context *context;
+    Map copies; // of variables, tensors and values
+} Cloner;
+
+static const Var *clone_var(Cloner *cloner, const Var *var) {
+    const Var *copy = map_get(&cloner->copies, var);
+    if (!copy) {
+        copy = var_new(cloner->context, var->name, var->extent, var->origin);
+        map_put(cloner->context, &cloner->copies, var, copy);
+    }
+    return copy;
+}
+
+static VarList clone_vars(Cloner *cloner, VarList vars) {
+    VarList copy = {0};
+    EACH (var, vars)
+        PUSH(cloner->context, copy, clone_var(cloner, *var));
+    return copy;
+}
+
+static const Index *clone_index(Cloner *cloner, const Index *index);
+
+static const Index *clone_atom(Cloner *cloner, const Atom *atom) {
+    Context *context = cloner->context;
+    if (atom->kind == ATOM_VAR)
+        return index_var(context, clone_var(cloner, atom->var));
+    const Index *left = clone_index(cloner, atom->left);
+    if (atom->kind == ATOM_PRODUCT)
+        return index_mul(context, left, clone_index(cloner, atom->right));
+    return (atom->kind == ATOM_DIV ? index_div : index_mod)(context, left, atom->divisor);
+}
+
+static const Index *clone_index(Cloner *cloner, const Index *index) {
+    const Index *copy = index_constant(cloner->context, index->constant);
+    EACH (term, index->terms)
+        copy = index_add_scaled(cloner->context, copy, clone_atom(cloner, term->atom),
+                                term->coefficient);
+    return copy;
+}
+
+static IndexList clone_indices(Cloner *cloner, IndexList indices) {
+    IndexList copy = {0};
+    EACH (index, indices)
+        PUSH(cloner->context, copy, clone_index(cloner, *index));
+    return copy;
+}
+
+static Tensor *clone_tensor(Cloner *cloner, const Tensor *tensor) {
+    Context *context = cloner->context;
+    Tensor *copy = map_get(&cloner->copies, tensor);
+    if (copy)
+        return copy;
+    copy = duplicate(context, tensor, 1, sizeof *tensor);
+    copy->id = next_id(context);
+    copy->name = intern_string(context, tensor->name);
+    copy->place = tensor->place ? intern_string(context, tensor->place) : NULL;
+    copy->aliases = (NameList){0};
+    EACH (alias, tensor->aliases)
+        PUSH(context, copy->aliases, intern_string(context, *alias));
+    map_put(context, &cloner->copies, tensor, copy);
+    return copy;
+}
+
+static const Value *clone_value(Cloner *cloner, const Value *value) {
+    const Value *copy = map_get(&cloner->copies, value);
+    if (copy)
+        return copy;
+    Value fields = *value;
+    fields.vars = clone_vars(cloner, value->vars);
+    fields.indices = clone_indices(cloner, value->indices);
+    fields.tensor = value->tensor ? clone_tensor(cloner, value->tensor) : NULL;
+    for (int i = 0; i < op_info(value->op)->arity; i++)
+        fields.args[i] = clone_value(cloner, value->args[i]);
+    copy = value_make(cloner->context, fields);
+    map_put(cloner->context, &cloner->copies, value, copy);
+    return copy;
+}
+
+Program *program_clone(Context *context, const Program *program) {
+    Cloner cloner = {.context = context};
+    Program *copy = program_new(context, program->type);
+    EACH (input, program->inputs)
+        program_add_input(copy, clone_tensor(&cloner, *input));
+    EACH (stage, program->stages) {
+        Stage *new_stage = NEW(context, Stage);
+        new_stage->tensor = clone_tensor(&cloner, (*stage)->tensor);
+        new_stage->vars = clone_vars(&cloner, (*stage)->vars);
+        new_stage->store = clone_indices(&cloner, (*stage)->store);
+        new_stage->domain = clone_indices(&cloner, (*stage)->domain);
+        new_stage->value = clone_value(&cloner, (*stage)->value);
+        PUSH(context, copy->stages, new_stage);
+    }
+    EACH (output, program->outputs)
+        program_add_output(copy, clone_tensor(&cloner, *output));
+    return copy;
+}

@@ -1,0 +1,280 @@
+#include "ir/index.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "ir/limits.h"
+
+static _Noreturn void fail_for_overflow(Context *context) {
+    fail(context, FAULT_LIMIT, NULL, "index arithmetic overflows: a value may pass 2^60");
+}
+
+// a + b * c
+static int64_t checked(Context *context, int64_t a, int64_t b, int64_t c) {
+    int64_t result;
+    if (__builtin_mul_overflow(b, c, &result) || __builtin_add_overflow(a, result, &result) ||
+        result > MAX_INDEX_VALUE || result < -MAX_INDEX_VALUE)
+        fail_for_overflow(context);
+    return result;
+}
+
+const Var *var_new(Context *context, const char *name, int64_t extent, int64_t origin) {
+    if (extent < 0 || extent > MAX_ELEMENTS)
+        fail(context, extent < 0 ? FAULT_INPUT : FAULT_LIMIT, NULL,
+             "the extent of %s is %" PRId64 ", outside 0 to 2^44", name, extent);
+    Var *var = NEW(context, Var);
+    *var = (Var){intern_string(context, name), extent, origin, next_id(context)};
+    // Making the atom now sorts terms in the order in which their variables were declared.
+    index_var(context, var);
+    return var;
+}
+
+int var_position(VarList vars, const Var *var) {
+    for (int i = 0; i < vars.count; i++)
+        if (vars.items[i] == var)
+            return i;
+    return -1;
+}
+
+double var_points(VarList vars) {
+    double points = 1;
+    EACH (var, vars)
+        points *= (double)(*var)->extent;
+    return points;
+}
+
+static Interval product_range(Context *context, Interval a, Interval b) {
+    int64_t corners[] = {checked(context, 0, a.min, b.min), checked(context, 0, a.min, b.max),
+                         checked(context, 0, a.max, b.min), checked(context, 0, a.max, b.max)};
+    Interval range = {corners[0], corners[0]};
+    for (int i = 1; i < COUNT_OF(corners); i++)
+        range = (Interval){min64(range.min, corners[i]), max64(range.max, corners[i])};
+    return range;
+}
+
+static Interval atom_range(Context *context, const Atom *atom) {
+    if (atom->kind == ATOM_VAR)
+        return (Interval){0, max64(atom->var->extent - 1, 0)};
+    Interval left = atom->left->range;
+    if (atom->kind == ATOM_PRODUCT)
+        return product_range(context, left, atom->right->range);
+
+    Interval quotient = {floor_div(left.min, atom->divisor), floor_div(left.max, atom->divisor)};
+    if (atom->kind == ATOM_DIV)
+        return quotient;
+    if (quotient.min == quotient.max)
+        return (Interval){floor_mod(left.min, atom->divisor), floor_mod(left.max, atom->divisor)};
+    return (Interval){0, atom->divisor - 1};
+}
+
+static const Index *make_index(Context *context, int64_t constant, const Term *terms, int count) {
+    // The key comes first, and the index that points into it is stored behind.
+    int64_t key[2 + 2 * MAX_INDEX_TERMS + sizeof(Index) / sizeof(int64_t)];
+    size_t key_size = 2 * sizeof(int64_t) + (size_t)count * sizeof(Term);
+    if (count > MAX_INDEX_TERMS)
+        fail(context, FAULT_LIMIT, NULL, "an index has more than %d terms", MAX_INDEX_TERMS);
+
+    Index index = {.constant = checked(context, constant, 0, 0), .range = {constant, constant}};
+    for (const Term *term = terms; term < terms + count; term++) {
+        Interval range = term->atom->range;
+        int64_t factor = term->coefficient;
+        index.range.min =
+            checked(context, index.range.min, factor, factor > 0 ? range.min : range.max);
+        index.range.max =
+            checked(context, index.range.max, factor, factor > 0 ? range.max : range.min);
+        index.size += term->atom->size;
+    }
+    if (index.size > MAX_INDEX_SIZE)
+        fail(context, FAULT_LIMIT, NULL, "an index has more than %d parts", MAX_INDEX_SIZE);
+
+    key[0] = -1; // no atom, value or string begins like this
+    key[1] = constant;
+    memcpy(&key[2], terms, (size_t)count * sizeof(Term));
+    memcpy((char *)key + key_size, &index, sizeof index);
+    bool is_new;
+    char *stored = intern(context, key, key_size, key_size + sizeof index, &is_new);
+    Index *result = (Index *)(stored + key_size);
+    if (is_new) {
+        result->terms = LIST_OF(TermList, (const Term *)(stored + 2 * sizeof(int64_t)), count);
+        result->id = next_id(context);
+    }
+    return result;
+}
+
+static const Index *make_atom(Context *context, AtomKind kind, const Var *var, const Index *left,
+                              const Index *right, int64_t divisor) {
+    Atom atom;
+    memset(&atom, 0, sizeof atom); // padding is part of the key
+    atom.kind = kind;
+    atom.var = var;
+    atom.left = left;
+    atom.right = right;
+    atom.divisor = divisor;
+    atom.range = atom_range(context, &atom);
+    atom.size = 1 + (left ? left->size : 0) + (right ? right->size : 0);
+
+    bool is_new;
+    Atom *stored = intern(context, &atom, offsetof(Atom, range), sizeof atom, &is_new);
+    if (is_new)
+        stored->id = next_id(context);
+    return index_atom(context, stored);
+}
+
+const Index *index_constant(Context *context, int64_t constant) {
+    return make_index(context, constant, &(Term){0}, 0);
+}
+
+const Index *index_var(Context *context, const Var *var) {
+    return make_atom(context, ATOM_VAR, var, NULL, NULL, 0);
+}
+
+const Index *index_atom(Context *context, const Atom *atom) {
+    return make_index(context, 0, &(Term){1, atom}, 1);
+}
+
+const Index *index_add_scaled(Context *context, const Index *a, const Index *b, int64_t factor) {
+    Term terms[2 * MAX_INDEX_TERMS];
+    const Term *left = a->terms.items, *left_end = left + a->terms.count;
+    const Term *right = b->terms.items, *right_end = right + b->terms.count;
+    int count = 0;
+    while (left < left_end || right < right_end) {
+        bool take_left =
+            right == right_end || (left < left_end && left->atom->id <= right->atom->id);
+        Term term = take_left ? *left++ : (Term){0, right->atom};
+        if (right < right_end && right->atom == term.atom)
+            term.coefficient = checked(context, term.coefficient, factor, right++->coefficient);
+        if (term.coefficient != 0)
+            terms[count++] = term;
+    }
+    return make_index(context, checked(context, a->constant, factor, b->constant), terms, count);
+}
+
+const Index *index_add(Context *context, const Index *a, const Index *b) {
+    return index_add_scaled(context, a, b, 1);
+}
+
+const Index *index_sub(Context *context, const Index *a, const Index *b) {
+    return index_add_scaled(context, a, b, -1);
+}
+
+const Index *index_offset(Context *context, const Index *a, int64_t constant) {
+    return make_index(context, checked(context, a->constant, constant, 1), a->terms.items,
+                      a->terms.count);
+}
+
+const Index *index_scale(Context *context, const Index *a, int64_t factor) {
+    return index_add_scaled(context, index_constant(context, 0), a, factor);
+}
+
+const Index *index_mul(Context *context, const Index *a, const Index *b) {
+    if (index_is_constant(a))
+        return index_scale(context, b, a->constant);
+    if (index_is_constant(b))
+        return index_scale(context, a, b->constant);
+    return make_atom(context, ATOM_PRODUCT, NULL, a->id < b->id ? a : b, a->id < b->id ? b : a, 0);
+}
+
+static const Index *divide(Context *context, AtomKind kind, const Index *a, int64_t divisor) {
+    if (divisor <= 0)
+        fail(context, FAULT_INPUT, NULL, "the divisor of an index must be positive, not %" PRId64,
+             divisor);
+    if (index_is_constant(a))
+        return index_constant(context,
+                              (kind == ATOM_DIV ? floor_div : floor_mod)(a->constant, divisor));
+    return make_atom(context, kind, NULL, a, NULL, checked(context, divisor, 0, 0));
+}
+
+const Index *index_div(Context *context, const Index *a, int64_t divisor) {
+    return divide(context, ATOM_DIV, a, divisor);
+}
+
+const Index *index_mod(Context *context, const Index *a, int64_t divisor) {
+    return divide(context, ATOM_MOD, a, divisor);
+}
+
+const Index *index_flatten(Context *context, IndexList subscripts, const int64_t *shape) {
+    const Index *position = index_constant(context, 0);
+    for (int axis = 0; axis < subscripts.count; axis++)
+        position = index_add_scaled(context, subscripts.items[axis], position, shape[axis]);
+    return position;
+}
+
+IndexList index_unflatten(Context *context, const Index *position, const int64_t *shape, int rank) {
+    IndexList subscripts = LIST_OF(IndexList, NEW_ARRAY(context, const Index *, rank), rank);
+    int64_t stride = 1;
+    for (int axis = rank - 1; axis >= 0; axis--) {
+        int64_t extent = max64(shape[axis], 1);
+        const Index *rest = stride > 1 ? index_div(context, position, stride) : position;
+        subscripts.items[axis] = axis > 0 ? index_mod(context, rest, extent) : rest;
+        stride = checked(context, 0, stride, extent);
+    }
+    return subscripts;
+}
+
+IndexList index_each_var(Context *context, VarList vars) {
+    IndexList indices = {0};
+    EACH (var, vars)
+        PUSH(context, indices, index_var(context, *var));
+    return indices;
+}
+
+bool index_is_constant(const Index *index) {
+    return index->terms.count == 0;
+}
+
+const Var *index_as_var(const Index *index) {
+    bool is_one_atom =
+        index->constant == 0 && index->terms.count == 1 && index->terms.items[0].coefficient == 1;
+    return is_one_atom ? index->terms.items[0].atom->var : NULL;
+}
+
+bool index_is_linear_in(const Index *index, const Var *var) {
+    EACH (term, index->terms)
+        if ((term->atom->left && index_uses(term->atom->left, var)) ||
+            (term->atom->right && index_uses(term->atom->right, var)))
+            return false;
+    return true;
+}
+
+int64_t index_coefficient(const Index *index, const Var *var) {
+    EACH (term, index->terms)
+        if (term->atom->kind == ATOM_VAR && term->atom->var == var)
+            return term->coefficient;
+    return 0;
+}
+
+bool index_uses(const Index *index, const Var *var) {
+    return index_coefficient(index, var) != 0 || !index_is_linear_in(index, var);
+}
+
+void index_collect_vars(Context *context, const Index *index, VarList *vars) {
+    EACH (term, index->terms) {
+        const Atom *atom = term->atom;
+        if (atom->var && var_position(*vars, atom->var) < 0)
+            PUSH(context, *vars, atom->var);
+        if (atom->left)
+            index_collect_vars(context, atom->left, vars);
+        if (atom->right)
+            index_collect_vars(context, atom->right, vars);
+    }
+}
+
+const Index *condition_at_least(Context *context, const Index *index, int64_t low) {
+    return index_sub(context, index, index_constant(context, low));
+}
+
+const Index *condition_below(Context *context, const Index *index, int64_t end) {
+    return condition_not(context, condition_at_least(context, index, end));
+}
+
+const Index *condition_not(Context *context, const Index *condition) {
+    return index_sub(context, index_constant(context, -1), condition);
+}
+
+void conditions_add_range(Context *context, IndexList *conditions, const Index *index, int64_t low,
+                          int64_t end) {
+    if (index->range.min < low)
+        PUSH(context, *conditions, condition_at_least(context, index, low));
+    if (index->range.max >= end)
+        PUSH(context, *conditions, condition_below(context, index, end));
+}

@@ -1,0 +1,121 @@
+// Integer expressions over loop variables.
+//
+// An index is a constant plus a sorted sum of coefficient x atom. Indices are interned, so equal
+// ones are the same pointer. The functions here only collect like terms; the identities of division
+// are in passes/simplify.h. Arithmetic that could leave MAX_INDEX_VALUE fails the attempt.
+#ifndef TEXC_IR_INDEX_H
+#define TEXC_IR_INDEX_H
+
+#include "ir/list.h"
+
+// A variable runs over [0, extent). Its identity is its address; names may repeat.
+typedef struct {
+    const char *name;
+    int64_t extent;
+    int64_t origin; // where its range began in the source; messages add it back
+    int id;
+} Var;
+
+typedef struct {
+    int64_t min, max; // both included
+} Interval;
+
+typedef struct Index Index;
+
+typedef enum { ATOM_VAR = 1, ATOM_DIV, ATOM_MOD, ATOM_PRODUCT } AtomKind;
+
+typedef struct {
+    AtomKind kind;
+    const Var *var;            // ATOM_VAR
+    const Index *left, *right; // the dividend, or the two factors
+    int64_t divisor;           // positive; division floors
+    // Derived from the fields above:
+    Interval range;
+    int id, size;
+} Atom;
+
+typedef struct {
+    int64_t coefficient;
+    const Atom *atom;
+} Term;
+
+typedef LIST(const Term) TermList;
+
+struct Index {
+    int64_t constant;
+    TermList terms; // by atom id, with no zero coefficient
+    // Derived from the fields above:
+    Interval range;
+    int id, size;
+};
+
+typedef LIST(const Var *) VarList;
+typedef LIST(const Index *) IndexList;
+
+const Var *var_new(Context *context, const char *name, int64_t extent, int64_t origin);
+int var_position(VarList vars, const Var *var); // -1 when absent
+double var_points(VarList vars);                // the product of the extents
+
+const Index *index_constant(Context *context, int64_t constant);
+const Index *index_var(Context *context, const Var *var);
+const Index *index_atom(Context *context, const Atom *atom);
+const Index *index_add(Context *context, const Index *a, const Index *b);
+const Index *index_sub(Context *context, const Index *a, const Index *b);
+const Index *index_offset(Context *context, const Index *a, int64_t constant);
+const Index *index_scale(Context *context, const Index *a, int64_t factor);
+const Index *index_add_scaled(Context *context, const Index *a, const Index *b, int64_t factor);
+const Index *index_mul(Context *context, const Index *a, const Index *b);
+const Index *index_div(Context *context, const Index *a, int64_t divisor);
+const Index *index_mod(Context *context, const Index *a, int64_t divisor);
+
+// The row-major position of an element, and the subscripts of the element at a position.
+const Index *index_flatten(Context *context, IndexList subscripts, const int64_t *shape);
+IndexList index_unflatten(Context *context, const Index *position, const int64_t *shape, int rank);
+IndexList index_each_var(Context *context, VarList vars);
+
+bool index_is_constant(const Index *index);
+const Var *index_as_var(const Index *index); // NULL unless the index is exactly one variable
+bool index_uses(const Index *index, const Var *var);
+// Whether `var` stays out of every quotient, remainder and product; it may be absent.
+bool index_is_linear_in(const Index *index, const Var *var);
+int64_t index_coefficient(const Index *index, const Var *var);
+// Adds the variables that `vars` does not have yet.
+void index_collect_vars(Context *context, const Index *index, VarList *vars);
+
+// A condition is an index that must not be negative, and a list of them must all hold.
+const Index *condition_at_least(Context *context, const Index *index, int64_t low);
+const Index *condition_below(Context *context, const Index *index, int64_t end);
+const Index *condition_not(Context *context, const Index *condition);
+// Adds low <= index < end, without the halves that always hold.
+void conditions_add_range(Context *context, IndexList *conditions, const Index *index, int64_t low,
+                          int64_t end);
+
+static inline int64_t floor_div(int64_t a, int64_t positive) {
+    return a / positive - (a % positive < 0);
+}
+
+static inline int64_t floor_mod(int64_t a, int64_t positive) {
+    return a % positive + (a % positive < 0 ? positive : 0);
+}
+
+static inline int64_t ceil_div(int64_t a, int64_t positive) {
+    return -floor_div(-a, positive);
+}
+
+static inline int64_t round_up(int64_t a, int64_t multiple) {
+    return ceil_div(a, multiple) * multiple;
+}
+
+static inline int64_t min64(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline int64_t gcd64(int64_t a, int64_t b) {
+    return b == 0 ? max64(a, -a) : gcd64(b, a % b);
+}
+
+#endif

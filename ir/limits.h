@@ -1,0 +1,21 @@
+// What texc refuses to go past. docs/limits.md states the same figures.
+#ifndef TEXC_IR_LIMITS_H
+#define TEXC_IR_LIMITS_H
+
+#include <stdint.h>
+
+enum {
+    MAX_RANK = 16,          // axes of a tensor
+    MAX_VARS = 32,          // variables of a stage, those of its reductions included
+    MAX_DEPTH = 1000,       // levels of one expression
+    MAX_INDEX_TERMS = 64,   // terms of one index
+    MAX_INDEX_SIZE = 10000, // atoms of one index, written out as a tree
+    MAX_STAGES = 20000,
+    MAX_NODES = 1000000, // of a JSON file
+};
+
+#define MAX_FILE_BYTES ((int64_t)64 << 20) // of an expression or a model, without its weights
+#define MAX_ELEMENTS ((int64_t)1 << 44)    // of a tensor, and the extent of a variable
+#define MAX_INDEX_VALUE ((int64_t)1 << 60) // the magnitude that an index may reach
+
+#endif

@@ -1,0 +1,98 @@
+// The loop form: what the passes hand to the code generator.
+//
+// Its values and indices are those of the stages, with three differences.
+//  - A load or store has one subscript, the element's row-major position.
+//  - A statement may have a `lane` variable. It is then done for all its lanes at once, in vectors
+//    of the target's width. Lanes past the variable's extent hold anything, are never stored, and
+//    must not fault.
+//  - Guards are eager, plain selections, with one exception: a guard directly round a load is that
+//    load's mask, and memory is not touched where it fails. Every other load is safe to do.
+#ifndef TEXC_IR_LOOPS_H
+#define TEXC_IR_LOOPS_H
+
+#include "ir/value.h"
+
+typedef struct Statement Statement;
+typedef LIST(Statement *) Block;
+
+typedef enum {
+    STATEMENT_LOOP,     // `body` for var from max(0, lower...) to below min(extent, upper...)
+    STATEMENT_IF,       // `body` if the conditions hold, else `otherwise`
+    STATEMENT_ASSIGN,   // vector register `target` = value
+    STATEMENT_STORE,    // tensor[position] = value, in the lanes where the conditions hold
+    STATEMENT_PREFETCH, // tensor[position], which may be outside it, into cache level `target`
+    STATEMENT_FENCE,    // nothing loaded before this is reused after it, which frees registers
+} StatementKind;
+
+// Between two fences, loops or ifs, a value is computed once, in the order of first use. No
+// statement loads what a store in the same such run has written.
+struct Statement {
+    StatementKind kind;
+    const Var *var;
+    IndexList lower, upper, conditions;
+    Block body, otherwise;
+    int target;
+    Tensor *tensor;
+    const Index *position;
+    const Value *value;
+    const Var *lane; // NULL in a statement on scalars
+};
+
+// Part of a worker's private memory.
+typedef struct {
+    Tensor *tensor;
+    int64_t offset; // bytes, a multiple of the cache line
+} Scratch;
+
+// One generated function:
+//     void name(void *const *buffers, int64_t first, int64_t end, void *scratch)
+// runs `body` for each value of `task` in [first, end). Tasks are independent.
+typedef struct {
+    const char *name; // a C identifier, unique in its plan
+    const Var *task;
+    Block body;
+    TensorList buffers; // what the tensors of the body are called in `buffers`
+    LIST(Scratch) scratch;
+    int64_t scratch_bytes;
+    int registers;
+} Function;
+
+typedef enum {
+    AREA_INPUT,     // the caller's input number `offset`
+    AREA_OUTPUT,    // the caller's output number `offset`
+    AREA_DATA,      // the tensor's own data; setup steps only
+    AREA_SETUP,     // memory that is needed only while the setup steps run
+    AREA_CONSTANTS, // memory that the setup steps fill and the kernel keeps
+    AREA_WORKSPACE,
+} Area;
+
+typedef struct {
+    Tensor *tensor;
+    Area area;
+    int64_t offset; // bytes into the area, a multiple of the cache line, unless said otherwise
+} Slot;
+
+// One call of a function. Steps that differ only in their tensors share it.
+typedef struct {
+    const char *name;        // of the stage
+    int function;            // its position in the plan
+    LIST(Slot) slots;        // one for each of the function's buffers
+    int workers;             // how many threads are worth waking; 1 means the caller's alone
+    double flops;            // arithmetic that it does
+    double cycles;           // the cost model's estimate
+    const char *explanation; // the schedule and why it was chosen, as lines of text
+} Step;
+
+typedef LIST(Step) StepList;
+
+typedef struct {
+    ElementType type;
+    LIST(Function *) functions;
+    StepList setup; // run once; only these read constant inputs and tensors' data
+    StepList steps; // run on each call, in order
+    int64_t setup_bytes, constant_bytes, workspace_bytes;
+    int64_t scratch_bytes; // for each worker, on top of the workspace
+    int workers;           // the most that any step uses
+} Plan;
+
+#endif

@@ -1,0 +1,88 @@
+#include "ir/program.h"
+
+Program *program_new(Context *context, ElementType type) {
+    Program *program = NEW(context, Program);
+    *program = (Program){.context = context, .type = type};
+    return program;
+}
+
+void program_add_input(Program *program, Tensor *tensor) {
+    tensor->is_input = true;
+    PUSH(program->context, program->inputs, tensor);
+}
+
+void program_add_output(Program *program, Tensor *tensor) {
+    tensor->is_output = true;
+    PUSH(program->context, program->outputs, tensor);
+}
+
+Tensor *program_define(Program *program, const char *name, VarList vars, const Value *value) {
+    if (program->stages.count >= MAX_STAGES)
+        fail(program->context, FAULT_LIMIT, NULL, "the program has more than %d stages",
+             MAX_STAGES);
+    Stage *stage = stage_new(program->context, name, vars, value);
+    PUSH(program->context, program->stages, stage);
+    return stage->tensor;
+}
+
+Stage *stage_new(Context *context, const char *name, VarList vars, const Value *value) {
+    Stage *stage = NEW(context, Stage);
+    int64_t *shape = NEW_ARRAY(context, int64_t, vars.count);
+    for (int axis = 0; axis < vars.count; axis++) {
+        shape[axis] = vars.items[axis]->extent;
+        PUSH(context, stage->vars, vars.items[axis]);
+    }
+    stage->tensor = tensor_new(context, name, shape, vars.count);
+    stage->store = index_each_var(context, vars);
+    stage->value = value;
+    return stage;
+}
+
+bool stage_is_plain(const Stage *stage) {
+    if (stage->domain.count > 0 || stage->vars.count != stage->tensor->rank)
+        return false;
+    for (int axis = 0; axis < stage->vars.count; axis++) {
+        const Var *var = stage->vars.items[axis];
+        const Index *subscript = stage->store.items[axis];
+        bool is_var =
+            index_as_var(subscript) == var || (var->extent == 1 && subscript->range.max == 0);
+        if (!is_var || var->extent != stage->tensor->shape[axis])
+            return false;
+    }
+    return true;
+}
+
+TensorList stage_reads(Context *context, const Stage *stage) {
+    TensorList tensors = {0};
+    Map seen = {0};
+    ValueList nodes = value_nodes(context, stage->value);
+    EACH (node, nodes) {
+        Tensor *tensor = (*node)->tensor;
+        if (tensor && !map_get(&seen, tensor)) {
+            map_put(context, &seen, tensor, tensor);
+            PUSH(context, tensors, tensor);
+        }
+    }
+    return tensors;
+}
+
+void program_prune(Program *program) {
+    Context *context = program->context;
+    StageList *stages = &program->stages;
+    Map needed = {0};
+    for (int i = stages->count - 1; i >= 0; i--) {
+        const Stage *stage = stages->items[i];
+        if (!stage->tensor->is_output && !map_get(&needed, stage->tensor)) {
+            stages->items[i] = NULL;
+            continue;
+        }
+        TensorList reads = stage_reads(context, stage);
+        EACH (tensor, reads)
+            map_put(context, &needed, *tensor, *tensor);
+    }
+    int kept = 0;
+    EACH (stage, *stages)
+        if (*stage)
+            stages->items[kept++] = *stage;
+    stages->count = kept;
+}

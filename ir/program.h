@@ -1,0 +1,49 @@
+// A program is inputs, stages and outputs.
+#ifndef TEXC_IR_PROGRAM_H
+#define TEXC_IR_PROGRAM_H
+
+#include "ir/value.h"
+
+// For every point of `vars` at which `domain` holds: tensor[store] = value.
+//
+// A front end makes plain stages: one for each tensor, with a variable for each axis and no domain.
+// Passes split and reorder the variables, and may give a tensor several stages that each write a
+// part. No element is written twice. A reduction's variables appear only inside it.
+typedef struct {
+    Tensor *tensor;
+    VarList vars;
+    IndexList store, domain;
+    const Value *value;
+} Stage;
+
+typedef LIST(Stage *) StageList;
+
+// A tensor that is read is an input, has data, or is written by earlier stages. One that is none
+// of these is a placeholder: the program cannot run until it is supplied as an input.
+// An output is written by stages, and is listed once.
+typedef struct {
+    Context *context;
+    ElementType type;
+    TensorList inputs, outputs;
+    StageList stages;
+} Program;
+
+Program *program_new(Context *context, ElementType type);
+void program_add_input(Program *program, Tensor *tensor);
+void program_add_output(Program *program, Tensor *tensor);
+// Adds a plain stage, and returns the tensor that it defines.
+Tensor *program_define(Program *program, const char *name, VarList vars, const Value *value);
+
+// A plain stage that belongs to no program yet.
+Stage *stage_new(Context *context, const char *name, VarList vars, const Value *value);
+bool stage_is_plain(const Stage *stage);
+// The tensors that it loads from, each once.
+TensorList stage_reads(Context *context, const Stage *stage);
+
+// Drops the stages that no output needs.
+void program_prune(Program *program);
+
+// A copy that shares nothing with the original but the constants' data.
+Program *program_clone(Context *context, const Program *program);
+
+#endif

@@ -1,0 +1,22 @@
+// What the scheduler and the code generator know about a CPU. Targets differ only in this data.
+#ifndef TEXC_IR_TARGET_H
+#define TEXC_IR_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { CACHE_LINE_BYTES = 64, CACHE_LEVELS = 3 };
+
+typedef struct {
+    const char *name;                    // as the user knows it: "znver3", "x86-64-v3", "neon"
+    const char *triple, *cpu, *features; // as LLVM knows it
+    int vector_bytes;                    // 16, 32 or 64
+    int registers;                       // vector registers
+    bool has_fma;
+    bool has_masked_loads;             // else a mask costs a branch for each lane
+    bool has_mask_registers;           // any operation can be masked, stores too, at no cost
+    int64_t cache_bytes[CACHE_LEVELS]; // data caches; the last is shared between cores
+    int cache_ways[CACHE_LEVELS];
+} Target;
+
+#endif

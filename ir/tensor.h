@@ -1,0 +1,33 @@
+// Row-major arrays. All the tensors of a program have one element type.
+#ifndef TEXC_IR_TENSOR_H
+#define TEXC_IR_TENSOR_H
+
+#include "ir/limits.h"
+#include "ir/list.h"
+
+typedef enum { TYPE_F32, TYPE_F64, TYPE_I32 } ElementType;
+
+typedef LIST(const char *) NameList;
+
+typedef struct {
+    const char *name;
+    NameList aliases;  // other names that it answers to
+    const char *place; // where the source defines it, for messages; may be NULL
+    int rank;
+    int64_t shape[MAX_RANK];
+    int64_t size; // elements
+    bool is_input, is_output;
+    bool is_constant; // the same on every run
+    const void *data; // the elements of a constant that comes with the program; else NULL
+    int id;
+} Tensor;
+
+typedef LIST(Tensor *) TensorList;
+
+Tensor *tensor_new(Context *context, const char *name, const int64_t *shape, int rank);
+int tensor_position(TensorList tensors, const Tensor *tensor); // -1 when absent
+
+const char *type_name(ElementType type);
+int type_size(ElementType type);
+
+#endif

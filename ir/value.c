@@ -1,0 +1,149 @@
+#include "ir/value.h"
+
+#include <math.h>
+#include <string.h>
+
+const OpInfo *op_info(Op op) {
+    static const OpInfo table[] = {
+#define X(op, name, arity, cost, needs_float) [op] = {name, arity, cost, needs_float},
+        ARITHMETIC_OPS(X)
+#undef X
+            [OP_CONSTANT] = {"constant", 0, 0, false},
+        [OP_INDEX] = {"index", 0, 2, false},
+        [OP_LOAD] = {"load", 0, 0, false},
+        [OP_GUARD] = {"guard", 2, 0, false},
+        [OP_REDUCE] = {"reduce", 1, 0, false},
+        [OP_REGISTER] = {"register", 0, 0, false},
+        [OP_FOLD] = {"fold", 1, 6, false},
+    };
+    return &table[op];
+}
+
+// The one copy of an array, so that its address can stand for its contents.
+static void *intern_array(Context *context, const void *items, int count, size_t item_size) {
+    size_t size = (size_t)count * item_size;
+    bool is_new;
+    return count > 0 ? intern(context, items, size, size, &is_new) : NULL;
+}
+
+const Value *value_make(Context *context, Value fields) {
+    Value value;
+    memset(&value, 0, sizeof value); // padding is part of the key
+    value.op = fields.op;
+    value.reducer = fields.reducer;
+    value.number = fields.number;
+    value.tensor = fields.tensor;
+    value.indices.count = fields.indices.count;
+    value.indices.items = (const Index **)intern_array(context, (void *)fields.indices.items,
+                                                       fields.indices.count, sizeof(Index *));
+    value.vars.count = fields.vars.count;
+    value.vars.items = (const Var **)intern_array(context, (void *)fields.vars.items,
+                                                  fields.vars.count, sizeof(Var *));
+    for (int axis = 0; fields.padding && !value.padding && axis < fields.indices.count; axis++)
+        if (fields.padding[axis] != 0)
+            value.padding =
+                intern_array(context, fields.padding, fields.indices.count, sizeof(int64_t));
+
+    value.depth = 1;
+    for (int i = 0; i < op_info(value.op)->arity; i++) {
+        value.args[i] = fields.args[i];
+        value.depth = (int)max64(value.depth, value.args[i]->depth + 1);
+    }
+    if (value.depth > MAX_DEPTH)
+        fail(context, FAULT_LIMIT, NULL, "an expression is more than %d levels deep", MAX_DEPTH);
+
+    bool is_new;
+    Value *stored = intern(context, &value, offsetof(Value, id), sizeof value, &is_new);
+    if (is_new)
+        stored->id = next_id(context);
+    return stored;
+}
+
+const Value *value_constant(Context *context, double number) {
+    return value_make(context, (Value){.op = OP_CONSTANT, .number = number});
+}
+
+const Value *value_index(Context *context, const Index *index) {
+    return value_make(context, (Value){.op = OP_INDEX, .indices = LIST_OF(IndexList, &index, 1)});
+}
+
+const Value *value_load(Context *context, Tensor *tensor, IndexList subscripts) {
+    return value_padded_load(context, tensor, subscripts, NULL);
+}
+
+const Value *value_padded_load(Context *context, Tensor *tensor, IndexList subscripts,
+                               const int64_t *padding) {
+    return value_make(
+        context,
+        (Value){.op = OP_LOAD, .tensor = tensor, .indices = subscripts, .padding = padding});
+}
+
+const Value *value_unary(Context *context, Op op, const Value *a) {
+    return value_make(context, (Value){.op = op, .args = {a}});
+}
+
+const Value *value_binary(Context *context, Op op, const Value *a, const Value *b) {
+    return value_make(context, (Value){.op = op, .args = {a, b}});
+}
+
+const Value *value_select(Context *context, const Value *test, const Value *a, const Value *b) {
+    return value_make(context, (Value){.op = OP_SELECT, .args = {test, a, b}});
+}
+
+const Value *value_guard(Context *context, IndexList conditions, const Value *value,
+                         const Value *fill) {
+    if (conditions.count == 0)
+        return value;
+    return value_make(context,
+                      (Value){.op = OP_GUARD, .indices = conditions, .args = {value, fill}});
+}
+
+const Value *value_reduce(Context *context, Op reducer, VarList vars, const Value *value) {
+    if (vars.count == 0)
+        return value;
+    return value_make(context,
+                      (Value){.op = OP_REDUCE, .reducer = reducer, .vars = vars, .args = {value}});
+}
+
+double reducer_identity(Op reducer, ElementType type) {
+    if (reducer == OP_MAX)
+        return type == TYPE_I32 ? (double)INT32_MIN : -INFINITY;
+    if (reducer == OP_MIN)
+        return type == TYPE_I32 ? (double)INT32_MAX : INFINITY;
+    return 0;
+}
+
+bool value_is_number(const Value *value, double number) {
+    return value->op == OP_CONSTANT && value->number == number;
+}
+
+static void collect_nodes(Context *context, const Value *value, Map *seen, ValueList *nodes) {
+    if (map_get(seen, value))
+        return;
+    map_put(context, seen, value, value);
+    for (int i = 0; i < op_info(value->op)->arity; i++)
+        collect_nodes(context, value->args[i], seen, nodes);
+    PUSH(context, *nodes, value);
+}
+
+ValueList value_nodes(Context *context, const Value *value) {
+    Map seen = {0};
+    ValueList nodes = {0};
+    collect_nodes(context, value, &seen, &nodes);
+    return nodes;
+}
+
+VarList value_free_vars(Context *context, const Value *value) {
+    VarList used = {0}, reduced = {0}, free_vars = {0};
+    ValueList nodes = value_nodes(context, value);
+    EACH (node, nodes) {
+        EACH (index, (*node)->indices)
+            index_collect_vars(context, *index, &used);
+        EACH (var, (*node)->vars)
+            PUSH(context, reduced, *var);
+    }
+    EACH (var, used)
+        if (var_position(reduced, *var) < 0)
+            PUSH(context, free_vars, *var);
+    return free_vars;
+}

@@ -1,0 +1,99 @@
+// Scalar expressions in the program's element type. They are interned, so a value is a graph:
+// walk it with value_nodes or remember what has been seen.
+#ifndef TEXC_IR_VALUE_H
+#define TEXC_IR_VALUE_H
+
+#include "ir/index.h"
+#include "ir/tensor.h"
+
+// Operation, name, operands, rough count of vector instructions, whether it needs floats.
+// i32 wraps; its division and remainder floor, and give 0 for a zero divisor.
+#define ARITHMETIC_OPS(X)                                                                          \
+    X(OP_ADD, "add", 2, 1, false)                                                                  \
+    X(OP_SUB, "sub", 2, 1, false)                                                                  \
+    X(OP_MUL, "mul", 2, 1, false)                                                                  \
+    X(OP_DIV, "div", 2, 8, false)                                                                  \
+    X(OP_MOD, "mod", 2, 12, false) /* has the divisor's sign */                                    \
+    X(OP_MAX, "max", 2, 2, false)  /* NaN if either is */                                          \
+    X(OP_MIN, "min", 2, 2, false)  /* NaN if either is */                                          \
+    X(OP_POW, "pow", 2, 60, true)                                                                  \
+    X(OP_LESS, "less", 2, 2, false)     /* 1 or 0 */                                               \
+    X(OP_EQUAL, "equal", 2, 2, false)   /* 1 or 0 */                                               \
+    X(OP_SELECT, "select", 3, 2, false) /* the second unless the first is 0, then the third */     \
+    X(OP_NEG, "neg", 1, 1, false)                                                                  \
+    X(OP_ABS, "abs", 1, 1, false)                                                                  \
+    X(OP_RELU, "relu", 1, 1, false)   /* keeps NaN */                                              \
+    X(OP_PRELU, "prelu", 1, 3, false) /* x above 0, else x / 4 */                                  \
+    X(OP_FLOOR, "floor", 1, 1, false)                                                              \
+    X(OP_SQRT, "sqrt", 1, 10, true)                                                                \
+    X(OP_EXP, "exp", 1, 16, true)                                                                  \
+    X(OP_LOG, "log", 1, 24, true)                                                                  \
+    X(OP_TANH, "tanh", 1, 24, true)                                                                \
+    X(OP_ERF, "erf", 1, 28, true)
+
+typedef enum {
+#define X(op, name, arity, cost, needs_float) op,
+    ARITHMETIC_OPS(X)
+#undef X
+        OP_CONSTANT, // `number`
+    OP_INDEX,        // indices[0], converted
+    OP_LOAD,         // tensor[indices]
+    OP_GUARD,        // args[0] where the conditions in `indices` hold, else args[1]; lazy in both
+    OP_REDUCE,       // args[0] folded by `reducer` over `vars`
+    OP_REGISTER,     // loop form only: vector register `number`
+    OP_FOLD,         // loop form only: the lanes of args[0] folded by `reducer`
+} Op;
+
+enum { ARITHMETIC_OP_COUNT = OP_CONSTANT };
+
+typedef struct {
+    const char *name;
+    int arity, cost;
+    bool needs_float;
+} OpInfo;
+
+const OpInfo *op_info(Op op);
+
+typedef struct Value Value;
+struct Value {
+    Op op;
+    Op reducer; // OP_ADD, OP_MAX or OP_MIN
+    double number;
+    Tensor *tensor;
+    const Value *args[3];
+    IndexList indices;
+    VarList vars;
+    // How far past either end of each axis a load may reach, and read 0; NULL for nowhere.
+    // check_bounds turns padding into guards.
+    const int64_t *padding;
+    // Derived from the fields above:
+    int id, depth;
+};
+
+typedef LIST(const Value *) ValueList;
+
+const Value *value_constant(Context *context, double number);
+const Value *value_index(Context *context, const Index *index);
+const Value *value_load(Context *context, Tensor *tensor, IndexList subscripts);
+const Value *value_padded_load(Context *context, Tensor *tensor, IndexList subscripts,
+                               const int64_t *padding);
+const Value *value_unary(Context *context, Op op, const Value *a);
+const Value *value_binary(Context *context, Op op, const Value *a, const Value *b);
+const Value *value_select(Context *context, const Value *test, const Value *a, const Value *b);
+// Both give `value` itself when the list is empty.
+const Value *value_guard(Context *context, IndexList conditions, const Value *value,
+                         const Value *fill);
+const Value *value_reduce(Context *context, Op reducer, VarList vars, const Value *value);
+// The value with the fields of `fields`: the way to copy a node with a change.
+const Value *value_make(Context *context, Value fields);
+
+// What a reduction over nothing gives.
+double reducer_identity(Op reducer, ElementType type);
+bool value_is_number(const Value *value, double number);
+
+// Every distinct node, each after its operands.
+ValueList value_nodes(Context *context, const Value *value);
+// The variables that it uses and does not reduce over.
+VarList value_free_vars(Context *context, const Value *value);
+
+#endif

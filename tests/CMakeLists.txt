@@ -1,0 +1,22 @@
+find_path(CUNIT_INCLUDE_DIR CUnit/Basic.h)
+find_library(CUNIT_LIBRARY cunit)
+texc_require("${CUNIT_INCLUDE_DIR}" "CUnit for its tests (or -DTEXC_TESTS=OFF)" libcunit1-dev)
+
+file(GLOB support_sources CONFIGURE_DEPENDS *.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support SYSTEM PUBLIC ${CUNIT_INCLUDE_DIR})
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(test_support PUBLIC texc_core ${CUNIT_LIBRARY})
+
+# One program for each folder that has *_test.c files.
+file(GLOB folders RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+foreach(folder ${folders})
+  file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.c)
+  if(tests)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    add_executable(test_${folder} ${sources})
+    target_link_libraries(test_${folder} PRIVATE test_support)
+    add_test(NAME ${folder} COMMAND test_${folder})
+  endif()
+endforeach()
