@@ -57,6 +57,7 @@ static Tensor *clone_tensor(Cloner *cloner, const Tensor *tensor) {
     copy = duplicate(context, tensor, 1, sizeof *tensor);
     copy->id = next_id(context);
     copy->name = intern_string(context, tensor->name);
+    copy->label = tensor->label ? intern_string(context, tensor->label) : NULL;
     copy->place = tensor->place ? intern_string(context, tensor->place) : NULL;
     copy->aliases = (NameList){0};
     EACH (alias, tensor->aliases)

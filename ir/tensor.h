@@ -12,6 +12,7 @@ typedef LIST(const char *) NameList;
 typedef struct {
     const char *name;
     NameList aliases;  // other names that it answers to
+    const char *label; // what a profile calls it, in place of its name; may be NULL
     const char *place; // where the source defines it, for messages; may be NULL
     int rank;
     int64_t shape[MAX_RANK];
