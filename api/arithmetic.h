@@ -1,0 +1,14 @@
+// What each operation means to the reference interpreter. A double holds any element exactly.
+#ifndef TEXC_API_ARITHMETIC_H
+#define TEXC_API_ARITHMETIC_H
+
+#include "ir/value.h"
+
+double element_at(ElementType type, const void *elements, int64_t position);
+double element_from_integer(ElementType type, int64_t integer);
+double element_from_number(ElementType type, double number);
+
+// One of ARITHMETIC_OPS. Operands past its arity are ignored.
+double compute(ElementType type, Op op, double a, double b, double c);
+
+#endif

@@ -1,0 +1,20 @@
+// The reference interpreter. It follows the definitions in ir/ word for word and shares no logic
+// with the passes, so it can judge them. It takes a program before or after any pass.
+#ifndef TEXC_API_INTERPRET_H
+#define TEXC_API_INTERPRET_H
+
+#include "ir/program.h"
+
+typedef struct Interpreter Interpreter;
+
+// `inputs` has a buffer in the program's element type for each input; one with data may be NULL.
+// The interpreter lives in the program's context, and is good until the program changes.
+Interpreter *interpreter_new(const Program *program, const void *const *inputs);
+
+// The element at a row-major position, with floats computed in f64. Only what it depends on is
+// computed, and only once. A read beyond a tensor's padding fails the attempt.
+double interpret_element(Interpreter *interpreter, const Tensor *tensor, int64_t position);
+// All the elements.
+double *interpret_tensor(Interpreter *interpreter, const Tensor *tensor);
+
+#endif
