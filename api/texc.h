@@ -23,7 +23,13 @@ typedef struct texc_error texc_error;
 typedef struct texc_options texc_options;
 typedef struct texc_program texc_program;
 typedef struct texc_kernel texc_kernel;
+typedef struct texc_object texc_object;
 typedef struct texc_tensor texc_tensor;
+typedef struct texc_stage texc_stage;
+typedef struct texc_value texc_value;
+typedef struct texc_index texc_index;
+typedef struct texc_atom texc_atom;
+typedef struct texc_var texc_var;
 
 TEXC_API const char *texc_version(void);
 /* Frees what is returned as `char *`. */
@@ -92,6 +98,8 @@ TEXC_API const char *texc_tensor_axis_name(const texc_tensor *tensor, int axis);
 TEXC_API int64_t texc_tensor_elements(const texc_tensor *tensor);
 TEXC_API size_t texc_tensor_bytes(const texc_tensor *tensor);
 TEXC_API bool texc_tensor_is_constant(const texc_tensor *tensor);
+/* The elements of a constant that comes with its program, such as a model's weights; else NULL. */
+TEXC_API const void *texc_tensor_data(const texc_tensor *tensor);
 
 /* Programs. The format (JSON, the text notation, OpenVINO IR) is told from the content. */
 
@@ -127,6 +135,140 @@ TEXC_API char *texc_program_show(const texc_program *program, const char *form,
 TEXC_API bool texc_program_evaluate(const texc_program *program, const void *const *inputs,
                                     int output, const int64_t *positions, int64_t count,
                                     double *values, texc_error **error);
+
+/* Reading a program. It owns its parts, and equal parts are the same pointer. Asking for a part
+ * that is not there gives NULL or 0. */
+
+/* The program as the compiler sees it before scheduling, with the same inputs and outputs and no
+ * padded loads. It can be read, evaluated and shown as text, but not changed or compiled. */
+TEXC_API texc_program *texc_program_simplify(const texc_program *program,
+                                             const texc_options *options, texc_error **error);
+TEXC_API texc_dtype texc_program_dtype(const texc_program *program);
+
+/* At each point of a stage's variables where no condition is negative, tensor[subscripts] = value.
+ * Until a program is simplified, each tensor has one stage, whose subscripts are its variables. */
+TEXC_API int texc_program_stage_count(const texc_program *program);
+TEXC_API const texc_stage *texc_program_stage(const texc_program *program, int position);
+TEXC_API const texc_tensor *texc_stage_tensor(const texc_program *program, const texc_stage *stage);
+TEXC_API int texc_stage_var_count(const texc_stage *stage);
+TEXC_API const texc_var *texc_stage_var(const texc_stage *stage, int position);
+TEXC_API const texc_index *texc_stage_subscript(const texc_stage *stage, int axis);
+TEXC_API int texc_stage_condition_count(const texc_stage *stage);
+TEXC_API const texc_index *texc_stage_condition(const texc_stage *stage, int position);
+TEXC_API const texc_value *texc_stage_value(const texc_stage *stage);
+
+/* Later versions may add operations. */
+typedef enum {
+    TEXC_OP_NUMBER = 1,
+    TEXC_OP_INDEX = 2,  /* its one index, converted */
+    TEXC_OP_LOAD = 3,   /* its indices are the subscripts */
+    TEXC_OP_GUARD = 4,  /* operand 0 where none of its indices is negative, else operand 1 */
+    TEXC_OP_REDUCE = 5, /* operand 0, folded over its variables */
+    TEXC_OP_SELECT = 6, /* operand 1 unless operand 0 is 0, then operand 2 */
+    /* Two operands: */
+    TEXC_OP_ADD = 100,
+    TEXC_OP_SUB = 101,
+    TEXC_OP_MUL = 102,
+    TEXC_OP_DIV = 103,
+    TEXC_OP_MOD = 104,
+    TEXC_OP_MAX = 105,
+    TEXC_OP_MIN = 106,
+    TEXC_OP_POW = 107,
+    TEXC_OP_LESS = 108,
+    TEXC_OP_EQUAL = 109,
+    /* One operand: */
+    TEXC_OP_NEG = 200,
+    TEXC_OP_ABS = 201,
+    TEXC_OP_RELU = 202,
+    TEXC_OP_PRELU = 203,
+    TEXC_OP_FLOOR = 204,
+    TEXC_OP_SQRT = 205,
+    TEXC_OP_EXP = 206,
+    TEXC_OP_LOG = 207,
+    TEXC_OP_TANH = 208,
+    TEXC_OP_ERF = 209
+} texc_op;
+
+TEXC_API texc_op texc_value_op(const texc_value *value);
+TEXC_API double texc_value_number(const texc_value *value);
+TEXC_API int texc_value_operand_count(const texc_value *value);
+TEXC_API const texc_value *texc_value_operand(const texc_value *value, int position);
+TEXC_API int texc_value_index_count(const texc_value *value);
+TEXC_API const texc_index *texc_value_index(const texc_value *value, int position);
+TEXC_API const texc_tensor *texc_value_tensor(const texc_program *program, const texc_value *value);
+/* How far past either end of an axis a load may reach, and read 0. */
+TEXC_API int64_t texc_value_padding(const texc_value *value, int axis);
+/* TEXC_OP_ADD, TEXC_OP_MAX or TEXC_OP_MIN for a reduction; any other value's own operation. */
+TEXC_API texc_op texc_value_reducer(const texc_value *value);
+TEXC_API int texc_value_var_count(const texc_value *value);
+TEXC_API const texc_var *texc_value_var(const texc_value *value, int position);
+
+/* An index is a constant plus terms, each a coefficient times an atom. */
+TEXC_API int64_t texc_index_constant(const texc_index *index);
+TEXC_API int texc_index_term_count(const texc_index *index);
+TEXC_API int64_t texc_index_coefficient(const texc_index *index, int term);
+TEXC_API const texc_atom *texc_index_atom(const texc_index *index, int term);
+
+typedef enum {
+    TEXC_ATOM_VAR = 1,
+    TEXC_ATOM_DIV = 2,    /* operand 0 over the divisor, rounded down */
+    TEXC_ATOM_MOD = 3,    /* what that leaves */
+    TEXC_ATOM_PRODUCT = 4 /* of operands 0 and 1 */
+} texc_atom_kind;
+
+TEXC_API texc_atom_kind texc_atom_get_kind(const texc_atom *atom);
+TEXC_API const texc_var *texc_atom_var(const texc_atom *atom);
+TEXC_API const texc_index *texc_atom_operand(const texc_atom *atom, int position);
+TEXC_API int64_t texc_atom_divisor(const texc_atom *atom);
+
+/* A variable runs from 0 to below its extent. Names may repeat; the pointer tells them apart. */
+TEXC_API const char *texc_var_name(const texc_var *var);
+TEXC_API int64_t texc_var_extent(const texc_var *var);
+
+/* Building a program, or adding to one that was read. The first mistake is kept: from then on these
+ * give NULL, and whatever uses the program reports that mistake. So a caller checks only once. */
+
+TEXC_API texc_program *texc_program_new(texc_dtype dtype);
+/* The first mistake, which the program owns, or NULL. */
+TEXC_API const texc_error *texc_program_error(const texc_program *program);
+
+TEXC_API const texc_tensor *texc_build_input(texc_program *program, const char *name,
+                                             const int64_t *shape, int rank);
+/* Copies `data`. */
+TEXC_API const texc_tensor *texc_build_constant(texc_program *program, const char *name,
+                                                const int64_t *shape, int rank, const void *data);
+/* name[vars] = value */
+TEXC_API const texc_tensor *texc_build_stage(texc_program *program, const char *name,
+                                             const texc_var *const *vars, int rank,
+                                             const texc_value *value);
+TEXC_API void texc_build_output(texc_program *program, const texc_tensor *tensor);
+
+TEXC_API const texc_var *texc_build_var(texc_program *program, const char *name, int64_t extent);
+TEXC_API const texc_index *texc_build_index_constant(texc_program *program, int64_t constant);
+TEXC_API const texc_index *texc_build_index_var(texc_program *program, const texc_var *var);
+/* TEXC_OP_ADD, SUB or MUL; or DIV or MOD, which floor, by a positive constant. */
+TEXC_API const texc_index *texc_build_index_binary(texc_program *program, texc_op op,
+                                                   const texc_index *a, const texc_index *b);
+
+TEXC_API const texc_value *texc_build_number(texc_program *program, double number);
+TEXC_API const texc_value *texc_build_convert(texc_program *program, const texc_index *index);
+/* `padding` has an entry for each subscript, or is NULL for none. */
+TEXC_API const texc_value *texc_build_load(texc_program *program, const texc_tensor *tensor,
+                                           const texc_index *const *subscripts, int count,
+                                           const int64_t *padding);
+TEXC_API const texc_value *texc_build_unary(texc_program *program, texc_op op, const texc_value *a);
+TEXC_API const texc_value *texc_build_binary(texc_program *program, texc_op op, const texc_value *a,
+                                             const texc_value *b);
+TEXC_API const texc_value *texc_build_select(texc_program *program, const texc_value *test,
+                                             const texc_value *a, const texc_value *b);
+/* `value` where no condition is negative, else `fill`. Only the one that is chosen is read. */
+TEXC_API const texc_value *texc_build_guard(texc_program *program,
+                                            const texc_index *const *conditions, int count,
+                                            const texc_value *value, const texc_value *fill);
+/* `reducer` is TEXC_OP_ADD, TEXC_OP_MAX or TEXC_OP_MIN. */
+TEXC_API const texc_value *texc_build_reduce(texc_program *program, texc_op reducer,
+                                             const texc_var *const *vars, int count,
+                                             const texc_value *value);
 
 /* Kernels. One outlives its program, and has the same inputs and outputs in the same order. */
 
@@ -169,6 +311,16 @@ TEXC_API const char *texc_kernel_step_name(const texc_kernel *kernel, int step);
 TEXC_API double texc_kernel_step_flops(const texc_kernel *kernel, int step);
 TEXC_API bool texc_kernel_profile(const texc_kernel *kernel, const void *const *inputs,
                                   void *const *outputs, double *seconds, texc_error **error);
+
+/* Ahead of time: an object file and its header, which need neither LLVM nor libtexc. Their
+ * identifiers begin with `name`, in which what C does not allow becomes an underscore. */
+
+TEXC_API texc_object *texc_compile_object(const texc_program *program, const char *name,
+                                          const texc_options *options, texc_error **error);
+TEXC_API void texc_object_free(texc_object *object);
+TEXC_API const void *texc_object_bytes(const texc_object *object);
+TEXC_API size_t texc_object_size(const texc_object *object);
+TEXC_API const char *texc_object_header(const texc_object *object);
 
 #ifdef __cplusplus
 }
