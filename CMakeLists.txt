@@ -33,6 +33,8 @@ target_include_directories(texc_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(texc_core PRIVATE TEXC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(texc_core PUBLIC texc_llvm texc_cjson EXPAT::EXPAT Threads::Threads m)
 
+add_subdirectory(cli)
+
 if(TEXC_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(texc ${sources})
+target_include_directories(texc PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api)
+target_link_libraries(texc PRIVATE texc_shared Threads::Threads ${CMAKE_DL_LIBS} m)
+set_target_properties(texc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,164 @@
+#include "cli/arguments.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum { FLAG, WORD, WORDS, CHOICE, COUNT, WHOLE, POSITIVE } Kind;
+
+typedef struct {
+    const char *name;
+    const char *value; // what the help calls it; for a CHOICE, the alternatives
+    Kind kind;
+    unsigned group;
+    size_t field;
+    const char *help;
+} Option;
+
+#define FIELD(name) offsetof(Arguments, name)
+
+static const Option options[] = {
+    {"--as", "FORM", WORD, TAKES_FORM, FIELD(form),
+     "text (default), simplified, schedule, loops, llvm, asm, dot, json"},
+    {"--trace", "", FLAG, TAKES_FORM, FIELD(trace), "print the program after each pass"},
+    {"-o", "NAME.o", WORD, TAKES_OBJECT, FIELD(object), "the object; its header is NAME.h"},
+    {"--name", "NAME", WORD, TAKES_OBJECT, FIELD(name), "the C function's name"},
+    {"--vs", "RIVAL", WORDS, TAKES_TIMING, FIELD(rivals),
+     "race onednn, openblas, naive, a .c file or a shared library"},
+    {"--time", "SECONDS", POSITIVE, TAKES_TIMING, FIELD(time),
+     "how long to time each contestant (default 1)"},
+    {"--csv", "", FLAG, TAKES_TIMING, FIELD(csv), "print the table as CSV"},
+    {"--plot", "OUT.svg", WORD, TAKES_TIMING, FIELD(plot), "draw the table as a chart"},
+    {"--input", "NAME=X", WORDS, TAKES_PROGRAM, FIELD(inputs),
+     "a .npy file, or random (default), iota, ones or zeros"},
+    {"--output", "[NAME=]PATH", WORDS, TAKES_OUTPUT, FIELD(outputs),
+     "write an output, or any named tensor, as .npy"},
+    {"--const", "NAME", WORDS, TAKES_PROGRAM, FIELD(constants),
+     "this input never changes: work on it alone is done once"},
+    {"--seed", "N", WHOLE, TAKES_PROGRAM, FIELD(seed), "the seed of random inputs (default 0)"},
+    {"--threads", "N", COUNT, TAKES_PROGRAM, FIELD(threads),
+     "default: the CPUs that affinity and the cgroup quota allow"},
+    {"--dtype", "f32|f64|i32", CHOICE, TAKES_PROGRAM, FIELD(dtype),
+     "the element type (default f32)"},
+    {"--math", "precise|fast", CHOICE, TAKES_PROGRAM, FIELD(math),
+     "fast allows algorithms with fewer multiplications"},
+    {"--cpu", "NAME", WORD, TAKES_PROGRAM, FIELD(cpu), "compile for this CPU, such as x86-64-v3"},
+    {"--as-written", "", FLAG, TAKES_PROGRAM, FIELD(as_written),
+     "keep every stage of the file as its own kernel"},
+    {"--tune", "SECONDS", POSITIVE, TAKES_PROGRAM, FIELD(tune),
+     "time the most promising schedules and keep the fastest"},
+    {"--shape", "NAME=1,3,8,8", WORDS, TAKES_PROGRAM, FIELD(shapes),
+     "fix the dynamic dimensions of a model's input"},
+    {"--mapping", "FILE", WORD, TAKES_PROGRAM, FIELD(mapping),
+     "a model's .mapping file (default: the one beside it)"},
+    {"--check", "", FLAG, TAKES_CHECK, FIELD(check),
+     "compare with the reference interpreter (sampled when large)"},
+    {"--profile", "", FLAG, TAKES_CHECK, FIELD(profile), "give the time of each stage"},
+    {"--tolerance", "X", POSITIVE, TAKES_RUNNING, FIELD(tolerance),
+     "the relative error that a comparison allows"},
+    {"--perf-map", "", FLAG, TAKES_RUNNING, FIELD(perf_map), "name the generated code for perf"},
+    {"--json", "", FLAG, TAKES_JSON, FIELD(json), "print one JSON object"},
+    {"--help", "", FLAG, ~0U, FIELD(help), "print this help"},
+};
+
+static const Option *find_option(Scope *scope, const char *command, unsigned groups,
+                                 const char *name) {
+    if (strcmp(name, "-h") == 0)
+        name = "--help";
+    for (const Option *option = options; option < options + LENGTH(options); option++)
+        if (strcmp(option->name, name) == 0 && (option->group & groups))
+            return option;
+    scope_fail(scope, "%s has no option %s; see texc %s --help", command, name, command);
+}
+
+static int parse_choice(Scope *scope, const Option *option, const char *value) {
+    const char *choice = option->value;
+    for (int position = 1; *choice; position++) {
+        size_t length = strcspn(choice, "|");
+        if (strlen(value) == length && strncmp(choice, value, length) == 0)
+            return position;
+        choice += length + (choice[length] == '|');
+    }
+    scope_fail(scope, "%s takes %s, not '%s'", option->name, option->value, value);
+}
+
+static int64_t parse_whole(Scope *scope, const Option *option, const char *value) {
+    long long least = option->kind == COUNT, most = least ? INT32_MAX : INT64_MAX;
+    char *end = NULL;
+    errno = 0;
+    long long number = strtoll(value, &end, 10);
+    if (end == value || *end || errno || number < least || number > most)
+        scope_fail(scope, "%s takes a whole number from %lld, not '%s'", option->name, least,
+                   value);
+    return number;
+}
+
+static double parse_positive(Scope *scope, const Option *option, const char *value) {
+    char *end = NULL;
+    double number = strtod(value, &end);
+    if (*end || !(number > 0 && number < 1e9))
+        scope_fail(scope, "%s takes a positive number, not '%s'", option->name, value);
+    return number;
+}
+
+static void append_word(Scope *scope, Words *words, const char *word, int capacity) {
+    if (!words->items)
+        words->items = ALLOCATE(scope, const char *, capacity);
+    words->items[words->count++] = word;
+}
+
+static void store(Scope *scope, Arguments *arguments, const Option *option, const char *value,
+                  int capacity) {
+    void *field = (char *)arguments + option->field;
+    switch (option->kind) {
+    case FLAG: *(bool *)field = true; break;
+    case WORD: *(const char **)field = value; break;
+    case WORDS: append_word(scope, field, value, capacity); break;
+    case CHOICE: *(int *)field = parse_choice(scope, option, value); break;
+    case COUNT:
+    case WHOLE: *(int64_t *)field = parse_whole(scope, option, value); break;
+    case POSITIVE: *(double *)field = parse_positive(scope, option, value); break;
+    }
+}
+
+Arguments parse_arguments(Scope *scope, const char *command, unsigned groups, Words words) {
+    Arguments arguments = {0};
+    bool options_ended = false;
+    for (int i = 0; i < words.count; i++) {
+        const char *word = words.items[i];
+        if (options_ended || word[0] != '-' || !word[1]) {
+            append_word(scope, &arguments.operands, word, words.count);
+            continue;
+        }
+        options_ended = strcmp(word, "--") == 0;
+        if (options_ended)
+            continue;
+        Assignment joined = split_assignment(scope, word);
+        const Option *option =
+            find_option(scope, command, groups, joined.name ? joined.name : word);
+        const char *value = joined.value;
+        if (option->kind == FLAG && joined.name)
+            scope_fail(scope, "%s takes no value", option->name);
+        if (option->kind != FLAG && !joined.name)
+            value = ++i < words.count ? words.items[i] : "";
+        if (option->kind != FLAG && !*value)
+            scope_fail(scope, "%s needs a value: %s %s", option->name, option->name, option->value);
+        store(scope, &arguments, option, value, words.count);
+    }
+    return arguments;
+}
+
+void print_options(unsigned groups) {
+    for (const Option *option = options; option < options + LENGTH(options); option++)
+        if (option->group & groups)
+            printf("  %s %-*s %s\n", option->name, 21 - (int)strlen(option->name), option->value,
+                   option->help);
+}
+
+Assignment split_assignment(Scope *scope, const char *word) {
+    const char *equals = strchr(word, '=');
+    if (!equals)
+        return (Assignment){NULL, word};
+    return (Assignment){scope_format(scope, "%.*s", (int)(equals - word), word), equals + 1};
+}

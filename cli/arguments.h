@@ -1,0 +1,47 @@
+// The command line, parsed.
+#ifndef TEXC_CLI_ARGUMENTS_H
+#define TEXC_CLI_ARGUMENTS_H
+
+#include <stdint.h>
+
+#include "cli/scope.h"
+
+// Options come in groups, and each command takes some of the groups.
+enum {
+    TAKES_PROGRAM = 1 << 0, // how to read and compile a program
+    TAKES_RUNNING = 1 << 1,
+    TAKES_OUTPUT = 1 << 2,
+    TAKES_CHECK = 1 << 3,
+    TAKES_JSON = 1 << 4,
+    TAKES_FORM = 1 << 5,
+    TAKES_TIMING = 1 << 6,
+    TAKES_OBJECT = 1 << 7,
+};
+
+typedef struct {
+    const char **items;
+    int count;
+} Words;
+
+// What was not given is NULL, 0 or empty.
+typedef struct {
+    Words operands;
+    Words inputs, outputs, constants, shapes, rivals;
+    const char *mapping, *cpu, *form, *plot, *object, *name;
+    int dtype, math; // 1 more than the texc_dtype or texc_math
+    int64_t threads, seed;
+    double tune, time, tolerance;
+    bool as_written, perf_map, check, profile, trace, json, csv, help;
+} Arguments;
+
+Arguments parse_arguments(Scope *scope, const char *command, unsigned groups, Words words);
+void print_options(unsigned groups);
+
+typedef struct {
+    const char *name; // NULL if the word has no '='
+    const char *value;
+} Assignment;
+
+Assignment split_assignment(Scope *scope, const char *word);
+
+#endif

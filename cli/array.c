@@ -1,0 +1,107 @@
+#include "cli/array.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "cli/text.h"
+
+enum { CACHE_LINE = 64, HUGE_BUFFER = 4 << 20 };
+
+void *allocate_buffer(Scope *scope, size_t bytes) {
+    void *data = NULL;
+    if (posix_memalign(&data, CACHE_LINE, bytes ? bytes : 1) != 0)
+        scope_fail(scope, "out of memory: cannot allocate %s", bytes_text(scope, (double)bytes));
+    if (bytes >= HUGE_BUFFER) {
+        size_t to_page = -(uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
+        madvise((char *)data + to_page, bytes - to_page, MADV_HUGEPAGE);
+    }
+    return scope_own(scope, data, free);
+}
+
+Array array_like(const texc_tensor *tensor) {
+    return (Array){.name = texc_tensor_name(tensor),
+                   .dtype = texc_tensor_dtype(tensor),
+                   .rank = texc_tensor_rank(tensor),
+                   .shape = texc_tensor_shape(tensor),
+                   .count = texc_tensor_elements(tensor)};
+}
+
+size_t array_bytes(Array array) {
+    return (size_t)array.count * dtype_size(array.dtype);
+}
+
+size_t dtype_size(texc_dtype dtype) {
+    return dtype == TEXC_F64 ? 8 : 4;
+}
+
+const char *dtype_name(texc_dtype dtype) {
+    static const char *const names[] = {[TEXC_F32] = "f32", [TEXC_F64] = "f64", [TEXC_I32] = "i32"};
+    return names[dtype];
+}
+
+bool array_has_shape(Array array, const int64_t *shape, int rank) {
+    return array.rank == rank &&
+           (rank == 0 || memcmp(array.shape, shape, (size_t)rank * sizeof *shape) == 0);
+}
+
+double array_get(Array array, int64_t position) {
+    if (array.dtype == TEXC_F32)
+        return ((const float *)array.data)[position];
+    if (array.dtype == TEXC_F64)
+        return ((const double *)array.data)[position];
+    return ((const int32_t *)array.data)[position];
+}
+
+void array_set(Array array, int64_t position, double value) {
+    if (array.dtype == TEXC_F32)
+        ((float *)array.data)[position] = (float)value;
+    else if (array.dtype == TEXC_F64)
+        ((double *)array.data)[position] = value;
+    else
+        ((int32_t *)array.data)[position] = (int32_t)value;
+}
+
+// SplitMix64's output function.
+static uint64_t scramble(uint64_t bits) {
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
+    return bits ^ bits >> 31;
+}
+
+// Floats are uniform in [-1, 1), and the same in f32 and f64. Integers are in [-128, 128).
+static void fill_randomly(Array array, uint64_t seed) {
+    uint64_t state = scramble(seed + 1);
+    for (const char *letter = array.name; *letter; letter++)
+        state = scramble(state + (unsigned char)*letter);
+    for (int64_t i = 0; i < array.count; i++) {
+        state += 0x9E3779B97F4A7C15U;
+        int32_t bits = (int32_t)(scramble(state) >> 40) - (1 << 23);
+        if (array.dtype == TEXC_F32)
+            ((float *)array.data)[i] = (float)bits * 0x1p-23F;
+        else
+            array_set(array, i, array.dtype == TEXC_I32 ? bits >> 16 : bits * 0x1p-23);
+    }
+}
+
+static void fill_linearly(Array array, double first, double step) {
+    for (int64_t i = 0; i < array.count; i++) {
+        double place = array.dtype == TEXC_I32 ? (int32_t)i : (double)i;
+        array_set(array, i, first + (step * place));
+    }
+}
+
+bool array_fill(Array array, const char *pattern, uint64_t seed) {
+    if (strcmp(pattern, "random") == 0)
+        fill_randomly(array, seed);
+    else if (strcmp(pattern, "iota") == 0)
+        fill_linearly(array, 0, 1);
+    else if (strcmp(pattern, "ones") == 0)
+        fill_linearly(array, 1, 0);
+    else if (strcmp(pattern, "zeros") == 0)
+        fill_linearly(array, 0, 0);
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,36 @@
+// A buffer of elements, with its shape.
+#ifndef TEXC_CLI_ARRAY_H
+#define TEXC_CLI_ARRAY_H
+
+#include <texc.h>
+
+#include "cli/scope.h"
+
+typedef struct {
+    const char *name;
+    texc_dtype dtype;
+    int rank;
+    const int64_t *shape;
+    int64_t count;
+    void *data;
+} Array;
+
+// Aligned to a cache line, on huge pages if it is large, and not initialised.
+void *allocate_buffer(Scope *scope, size_t bytes);
+// Without data.
+Array array_like(const texc_tensor *tensor);
+size_t array_bytes(Array array);
+
+size_t dtype_size(texc_dtype dtype);
+const char *dtype_name(texc_dtype dtype);
+bool array_has_shape(Array array, const int64_t *shape, int rank);
+
+double array_get(Array array, int64_t position);
+// The value must fit the type.
+void array_set(Array array, int64_t position, double value);
+
+// False unless `pattern` is "random", "iota", "ones" or "zeros". Random values depend only on the
+// seed, the array's name and their position, so that two programs get the same input.
+bool array_fill(Array array, const char *pattern, uint64_t seed);
+
+#endif

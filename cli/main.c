@@ -1,0 +1,93 @@
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <texc.h>
+
+#include "cli/commands.h"
+#include "cli/text.h"
+
+static const Command *const commands[] = {
+    &run_command,
+    &show_command,
+    &bench_command,
+    &check_command,
+};
+
+typedef struct {
+    Words words;
+    Status status;
+} Invocation;
+
+static void print_overview(void) {
+    printf("texc compiles tensor expressions to fast native code.\n\n"
+           "usage: texc COMMAND [OPTION]... FILE...\n\n");
+    for (int i = 0; i < LENGTH(commands); i++)
+        printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
+    printf("\nA FILE is in the text notation, JSON or OpenVINO IR; - is standard input.\n"
+           "The exit status is 0, 1 if a comparison fails, or 2 for bad input or usage.\n\n"
+           "examples:\n");
+    for (int i = 0; i < LENGTH(commands); i++)
+        printf("%.*s\n", (int)strcspn(commands[i]->examples, "\n"), commands[i]->examples);
+    printf("\ntexc COMMAND --help lists a command's options, and texc --version the version.\n");
+}
+
+static void print_help(const Command *command) {
+    printf("usage: texc %s [OPTION]... %s\n\n%s.\n\noptions:\n", command->name, command->operands,
+           command->summary);
+    print_options(command->groups);
+    printf("\nexamples:\n%s", command->examples);
+}
+
+static Status start(Scope *scope, const Command *command, Words words) {
+    Arguments arguments = parse_arguments(scope, command->name, command->groups, words);
+    if (arguments.help) {
+        print_help(command);
+        return STATUS_OK;
+    }
+    int count = arguments.operands.count;
+    if (count < command->least_operands || count > command->most_operands)
+        scope_fail(scope, "too %s arguments; usage: texc %s [OPTION]... %s",
+                   count < command->least_operands ? "few" : "many", command->name,
+                   command->operands);
+    return command->run(scope, &arguments);
+}
+
+static void dispatch(Scope *scope, void *state) {
+    Invocation *invocation = state;
+    Words words = invocation->words;
+    if (words.count <= 0)
+        scope_fail(scope, "no command given; see texc --help");
+    const char *first = words.items[0];
+    for (int i = 0; i < LENGTH(commands); i++)
+        if (strcmp(first, commands[i]->name) == 0) {
+            invocation->status =
+                start(scope, commands[i], (Words){words.items + 1, words.count - 1});
+            return;
+        }
+    if (strcmp(first, "--version") == 0)
+        printf("texc %s\n", texc_version());
+    else if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
+        print_overview();
+    else
+        scope_fail(scope, "'%s' is not a command; see texc --help", first);
+}
+
+int main(int argc, char **argv) {
+    // With these ignored, a write that cannot be done returns an error.
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    Invocation invocation = {{(const char **)argv + 1, argc - 1}, STATUS_OK};
+    Failure failure;
+    if (!scope_run(dispatch, &invocation, &failure)) {
+        tell("%s", failure.message);
+        return STATUS_BAD_INPUT;
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        if (errno != EPIPE) // a reader that has seen enough needs no message
+            tell("cannot write to standard output: %s", strerror(errno));
+        return STATUS_BAD_INPUT;
+    }
+    return (int)invocation.status;
+}

@@ -1,0 +1,271 @@
+#include "cli/subject.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/files.h"
+#include "cli/memory.h"
+#include "cli/npy.h"
+#include "cli/text.h"
+#include "cli/timing.h"
+
+static void free_options(void *options) {
+    texc_options_free(options);
+}
+
+static void free_program(void *program) {
+    texc_program_free(program);
+}
+
+static void free_kernel(void *kernel) {
+    texc_kernel_free(kernel);
+}
+
+static void free_error(void *error) {
+    texc_error_free(error);
+}
+
+void subject_fail(const Subject *subject, texc_error *error) {
+    scope_own(subject->scope, error, free_error);
+    const char *place = texc_error_place(error);
+    scope_fail(subject->scope, "%s: %s%s%s", subject->path, place, *place ? ": " : "",
+               texc_error_message(error));
+}
+
+static bool show_progress(void *progress, const char *activity, int64_t done, int64_t total) {
+    progress_show(progress, activity, total > 0 ? (double)done / (double)total : 0);
+    return true;
+}
+
+static void set_shape(Scope *scope, texc_options *options, const char *word) {
+    Assignment assignment = split_assignment(scope, word);
+    int64_t *shape = ALLOCATE(scope, int64_t, strlen(word));
+    int rank = 0;
+    bool is_valid = assignment.name != NULL;
+    for (const char *next = assignment.value; is_valid && *next; rank++) {
+        char *end = NULL;
+        errno = 0;
+        shape[rank] = strtoll(next, &end, 10);
+        is_valid = end != next && !errno && shape[rank] >= 0 && (*end == ',' || !*end);
+        next = end + (*end == ',');
+    }
+    if (!is_valid)
+        scope_fail(scope, "--shape takes a name and extents, as in x=1,3,224,224, not '%s'", word);
+    texc_options_set_shape(options, assignment.name, shape, rank);
+}
+
+static texc_options *make_options(Scope *scope, const Arguments *arguments, Progress *progress) {
+    texc_options *options = scope_own(scope, texc_options_new(), free_options);
+    if (arguments->dtype)
+        texc_options_set_dtype(options, (texc_dtype)(arguments->dtype - 1));
+    if (arguments->math)
+        texc_options_set_math(options, (texc_math)(arguments->math - 1));
+    if (arguments->mapping)
+        texc_options_set_mapping(options, arguments->mapping);
+    if (arguments->cpu)
+        texc_options_set_cpu(options, arguments->cpu);
+    for (int i = 0; i < arguments->shapes.count; i++)
+        set_shape(scope, options, arguments->shapes.items[i]);
+    texc_options_set_threads(options, (int)arguments->threads);
+    texc_options_set_as_written(options, arguments->as_written);
+    texc_options_set_tune(options, arguments->tune);
+    texc_options_set_perf_map(options, arguments->perf_map);
+    texc_options_set_progress(options, show_progress, progress);
+    return options;
+}
+
+static void read_program(Subject *subject) {
+    texc_error *error = NULL;
+    bool is_piped = strcmp(subject->path, "-") == 0;
+    Bytes source = is_piped ? read_standard_input(subject->scope) : (Bytes){0};
+    double start = now();
+    if (is_piped) {
+        subject->path = "standard input";
+        subject->program = texc_program_parse(source.data, source.size, subject->options, &error);
+    } else {
+        subject->program = texc_program_load(subject->path, subject->options, &error);
+    }
+    subject->load_seconds = now() - start;
+    if (!subject->program)
+        subject_fail(subject, error);
+    scope_own(subject->scope, subject->program, free_program);
+    progress_hide(subject->progress);
+    for (int i = 0; i < texc_program_warning_count(subject->program); i++)
+        tell("%s: warning: %s", subject->path, texc_program_warning(subject->program, i));
+}
+
+static int find_input(const Subject *subject, const char *option, const char *name) {
+    int position = texc_program_find_input(subject->program, name);
+    if (position >= 0)
+        return position;
+    const char *names = "";
+    for (int i = 0; i < subject->input_count && i < 20; i++)
+        names = scope_format(subject->scope, "%s%s%s", names, i ? ", " : "",
+                             subject->inputs[i].array.name);
+    scope_fail(subject->scope, "%s: %s %s: there is no such input (the inputs are: %s)",
+               subject->path, option, name, *names ? names : "none");
+}
+
+static void supply_inputs(Subject *subject) {
+    Words words = subject->arguments->inputs;
+    for (int i = 0; i < words.count; i++) {
+        Assignment input = split_assignment(subject->scope, words.items[i]);
+        if (!input.name || !*input.value)
+            scope_fail(subject->scope, "--input takes NAME=X, as in A=a.npy or A=ones, not '%s'",
+                       words.items[i]);
+        texc_error *error = NULL;
+        if (!texc_program_supply(subject->program, input.name, &error))
+            subject_fail(subject, error);
+    }
+}
+
+static void expose_outputs(Subject *subject) {
+    Words words = subject->arguments->outputs;
+    int own_outputs = texc_program_output_count(subject->program);
+    subject->destinations = ALLOCATE(subject->scope, Destination, words.count);
+    for (int i = 0; i < words.count; i++) {
+        Assignment output = split_assignment(subject->scope, words.items[i]);
+        texc_error *error = NULL;
+        if (!*output.value)
+            scope_fail(subject->scope, "--output %s has no path", words.items[i]);
+        if (!output.name && own_outputs != 1)
+            scope_fail(subject->scope, "%s has %d outputs; choose one with --output NAME=%s",
+                       subject->path, own_outputs, output.value);
+        if (output.name && !texc_program_expose(subject->program, output.name, &error))
+            subject_fail(subject, error);
+        subject->destinations[i] =
+            (Destination){output.name ? texc_program_find_output(subject->program, output.name) : 0,
+                          output.value};
+    }
+    subject->output_count = texc_program_output_count(subject->program);
+}
+
+static void describe_inputs(Subject *subject) {
+    const Arguments *arguments = subject->arguments;
+    subject->input_count = texc_program_input_count(subject->program);
+    subject->inputs = ALLOCATE(subject->scope, Input, subject->input_count);
+    subject->input_data = ALLOCATE(subject->scope, const void *, subject->input_count);
+    for (int i = 0; i < subject->input_count; i++)
+        subject->inputs[i].array = array_like(texc_program_input(subject->program, i));
+    for (int i = 0; i < arguments->inputs.count; i++) {
+        Assignment given = split_assignment(subject->scope, arguments->inputs.items[i]);
+        Input *input = &subject->inputs[find_input(subject, "--input", given.name)];
+        if (input->source)
+            scope_fail(subject->scope, "--input gives %s twice", given.name);
+        input->source = given.value;
+    }
+    for (int i = 0; i < arguments->constants.count; i++) {
+        int position = find_input(subject, "--const", arguments->constants.items[i]);
+        subject->inputs[position].is_constant = true;
+        texc_options_set_constant(subject->options, subject->inputs[position].array.name, NULL);
+    }
+}
+
+Subject *subject_load(Scope *scope, const Arguments *arguments, const char *path) {
+    Subject *subject = ALLOCATE(scope, Subject, 1);
+    *subject = (Subject){
+        .scope = scope, .arguments = arguments, .path = path, .progress = progress_new(scope)};
+    subject->options = make_options(scope, arguments, subject->progress);
+    read_program(subject);
+    supply_inputs(subject);
+    expose_outputs(subject);
+    describe_inputs(subject);
+    return subject;
+}
+
+static void make_input(Subject *subject, int position) {
+    Scope *scope = subject->scope;
+    Input *input = &subject->inputs[position];
+    if (input->array.data)
+        return;
+    input->array.data = allocate_buffer(scope, array_bytes(input->array));
+    subject->input_data[position] = input->array.data;
+    const char *source = input->source ? input->source : "random";
+    if (array_fill(input->array, source, (uint64_t)subject->arguments->seed))
+        return;
+    int64_t rounded = npy_read(scope, open_for_reading(scope, source), source, input->array);
+    if (rounded)
+        tell("note: %" PRId64 " of the %" PRId64 " values in %s lost precision in becoming %s",
+             rounded, input->array.count, source, dtype_name(input->array.dtype));
+}
+
+static void reserve(Subject *subject, double bytes) {
+    subject->bytes_reserved += bytes;
+    require_memory(subject->scope, subject->path, subject->bytes_reserved);
+}
+
+static double output_bytes(const Subject *subject) {
+    double bytes = 0;
+    for (int i = 0; i < subject->output_count; i++)
+        bytes += (double)texc_tensor_bytes(texc_program_output(subject->program, i));
+    return bytes;
+}
+
+static double unmade_input_bytes(const Subject *subject, bool only_constants) {
+    double bytes = 0;
+    for (int i = 0; i < subject->input_count; i++)
+        if (!subject->input_data[i] && (subject->inputs[i].is_constant || !only_constants))
+            bytes += (double)array_bytes(subject->inputs[i].array);
+    return bytes;
+}
+
+void subject_bind_constants(Subject *subject) {
+    reserve(subject, unmade_input_bytes(subject, true));
+    for (int i = 0; i < subject->input_count; i++)
+        if (subject->inputs[i].is_constant) {
+            make_input(subject, i);
+            Array array = subject->inputs[i].array;
+            texc_options_set_constant(subject->options, array.name, array.data);
+        }
+}
+
+Array *subject_new_outputs(Subject *subject, void ***data) {
+    reserve(subject, output_bytes(subject));
+    Array *outputs = ALLOCATE(subject->scope, Array, subject->output_count);
+    *data = ALLOCATE(subject->scope, void *, subject->output_count);
+    for (int i = 0; i < subject->output_count; i++) {
+        outputs[i] = array_like(texc_program_output(subject->program, i));
+        (*data)[i] = outputs[i].data = allocate_buffer(subject->scope, array_bytes(outputs[i]));
+    }
+    return outputs;
+}
+
+// Before any of it is allocated, so that a refusal states the whole size.
+static void require_room_to_run(const Subject *subject) {
+    require_memory(subject->scope, subject->path,
+                   subject->bytes_reserved + unmade_input_bytes(subject, false) +
+                       output_bytes(subject));
+}
+
+Compiled *subject_compile(Subject *subject) {
+    require_room_to_run(subject);
+    subject_bind_constants(subject);
+    Compiled *compiled = ALLOCATE(subject->scope, Compiled, 1);
+    texc_error *error = NULL;
+    double start = now();
+    texc_kernel *kernel = texc_compile(subject->program, subject->options, &error);
+    double seconds = subject->load_seconds + now() - start;
+    progress_hide(subject->progress);
+    if (!kernel)
+        subject_fail(subject, error);
+    *compiled = (Compiled){.subject = subject,
+                           .kernel = scope_own(subject->scope, kernel, free_kernel),
+                           .compile_seconds = seconds - texc_kernel_setup_seconds(kernel)};
+
+    subject->bytes_reserved += (double)texc_kernel_workspace_bytes(kernel);
+    require_room_to_run(subject);
+    reserve(subject, unmade_input_bytes(subject, false));
+    for (int i = 0; i < subject->input_count; i++)
+        make_input(subject, i);
+    compiled->outputs = subject_new_outputs(subject, &compiled->output_data);
+    return compiled;
+}
+
+void compiled_run(void *compiled) {
+    const Compiled *self = compiled;
+    texc_error *error = NULL;
+    if (!texc_kernel_run(self->kernel, self->subject->input_data, self->output_data, &error))
+        subject_fail(self->subject, error);
+}

@@ -1,0 +1,23 @@
+// Text for people to read.
+#ifndef TEXC_CLI_TEXT_H
+#define TEXC_CLI_TEXT_H
+
+#include <stdint.h>
+
+#include "cli/scope.h"
+
+// The bytes in the character that `text` starts with, or 0 if that is not UTF-8.
+int utf8_length(const char *text);
+int character_count(const char *text);
+// A copy with '?' for control characters and broken UTF-8, which terminals and XML would act on.
+char *printable(Scope *scope, const char *text);
+
+char *bytes_text(Scope *scope, double bytes);
+char *seconds_text(Scope *scope, double seconds);
+// "[2, 3]"
+char *shape_text(Scope *scope, const int64_t *shape, int rank);
+
+// A line on standard error.
+void tell(const char *format, ...) FORMATS(1, 2);
+
+#endif
