@@ -1,0 +1,76 @@
+#include "frontend/operand.h"
+
+#include <inttypes.h>
+
+#include "ir/spelling.h"
+
+Operand operand_of_var(Context *context, const Var *var) {
+    return (Operand){.index = index_offset(context, index_var(context, var), var->origin)};
+}
+
+Operand operand_of_number(const Program *program, double number) {
+    Context *context = program->context;
+    if (program->type == TYPE_I32) {
+        if (!is_exact_integer(number))
+            fail(context, FAULT_INPUT, NULL, "%s is not an integer, and the element type is i32",
+                 number_text(context, number, false));
+        number = (int32_t)(uint32_t)(int64_t)number;
+    }
+    return (Operand){.value = value_constant(context, number)};
+}
+
+const Value *operand_value(const Program *program, Operand operand) {
+    if (operand.value)
+        return operand.value;
+    if (index_is_constant(operand.index))
+        return operand_of_number(program, (double)operand.index->constant).value;
+    return value_index(program->context, operand.index);
+}
+
+static const Index *index_arithmetic(Context *context, Op op, const Index *left,
+                                     const Index *right) {
+    if (op == OP_ADD || op == OP_SUB)
+        return index_add_scaled(context, left, right, op == OP_ADD ? 1 : -1);
+    if (op == OP_MUL)
+        return index_mul(context, left, right);
+    if (!index_is_constant(right))
+        fail(context, FAULT_INPUT, NULL,
+             "the divisor of an index must be a positive constant, but this one has a variable");
+    return (op == OP_DIV ? index_div : index_mod)(context, left, right->constant);
+}
+
+Operand operand_arithmetic(const Program *program, Op op, Operand left, Operand right) {
+    if (left.index && right.index)
+        return (Operand){.index = index_arithmetic(program->context, op, left.index, right.index)};
+    return operand_call(program, op, (Operand[3]){left, right});
+}
+
+Operand operand_call(const Program *program, Op op, const Operand *operands) {
+    const OpInfo *info = op_info(op);
+    if (info->needs_float && program->type == TYPE_I32)
+        fail(program->context, FAULT_INPUT, NULL, "%s needs floats, and the element type is i32",
+             info->name);
+    Value fields = {.op = op};
+    for (int i = 0; i < info->arity; i++)
+        fields.args[i] = operand_value(program, operands[i]);
+    return (Operand){.value = value_make(program->context, fields)};
+}
+
+const Var *var_of_range(Context *context, const char *name, int64_t begin, int64_t end) {
+    if (end < begin)
+        fail(context, FAULT_INPUT, NULL,
+             "the range of %s ends at %" PRId64 ", before it begins at %" PRId64, name, end, begin);
+    return var_new(context, name, end - begin, begin);
+}
+
+Operand operand_load(Context *context, Tensor *tensor, VarList axes, IndexList subscripts,
+                     const int64_t *padding) {
+    if (subscripts.count != tensor->rank)
+        fail(context, FAULT_INPUT, NULL, "%s has %d ax%cs, but is read with %d subscript%s",
+             tensor->name, tensor->rank, tensor->rank == 1 ? 'i' : 'e', subscripts.count,
+             subscripts.count == 1 ? "" : "s");
+    for (int axis = 0; axis < axes.count; axis++)
+        subscripts.items[axis] =
+            index_offset(context, subscripts.items[axis], -axes.items[axis]->origin);
+    return (Operand){.value = value_padded_load(context, tensor, subscripts, padding)};
+}

@@ -1,0 +1,32 @@
+// From the syntax of one stage to its variables and its value.
+#ifndef TEXC_FRONTEND_TEXT_MEANING_H
+#define TEXC_FRONTEND_TEXT_MEANING_H
+
+#include "frontend/text/syntax.h"
+#include "ir/program.h"
+
+// What a tensor's name stands for.
+typedef struct {
+    Tensor *tensor;
+    VarList axes; // those of its stage, if it has one
+    const int64_t *padding;
+    bool is_read, is_stage;
+} Symbol;
+
+typedef struct {
+    Program *program;
+    Map symbols;
+    Place place; // what is being worked on, for the faults of ir/, which know no place
+} Namespace;
+
+typedef struct {
+    const char *name;
+    RangeList ranges;
+    const Syntax *body;
+    Map parts; // from the names that `where` gives, to their syntax
+} StageSyntax;
+
+Symbol *find_symbol(const Namespace *names, const char *name, Place place);
+const Value *stage_meaning(Namespace *names, const StageSyntax *syntax, VarList *vars);
+
+#endif

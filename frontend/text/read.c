@@ -1,0 +1,218 @@
+// The statements of the text notation, which docs/notation.md describes.
+#include <inttypes.h>
+#include <math.h>
+
+#include "frontend/frontend.h"
+#include "frontend/text/meaning.h"
+#include "ir/spelling.h"
+
+typedef struct {
+    Context *context;
+    Source source;
+    const ReadOptions *options;
+    Parser parser;
+    Namespace names;
+    bool has_type;
+    ElementType declared_type;
+} Reader;
+
+static Symbol *add_symbol(Reader *reader, Tensor *tensor, Place place, IntegerList padding) {
+    Context *context = reader->context;
+    const Symbol *earlier = map_get(&reader->names.symbols, tensor->name);
+    if (earlier)
+        FAIL_AT(context, place, "%s is already %s, at %s", tensor->name,
+                earlier->tensor->is_input ? "an input" : "defined", earlier->tensor->place);
+    tensor->place = place_text(context, place);
+    Symbol *symbol = NEW(context, Symbol);
+    *symbol = (Symbol){.tensor = tensor, .padding = padding.items};
+    map_put(context, &reader->names.symbols, tensor->name, symbol);
+    return symbol;
+}
+
+static void read_type(Reader *reader) {
+    Lexer *lexer = &reader->parser.lexer;
+    Program *program = reader->names.program;
+    Place place = lexer->token.place;
+    ElementType type = TYPE_F32;
+    for (; !lexer_accept(lexer, type_name(type)); type++)
+        if (type == TYPE_I32)
+            lexer_fail(lexer, "f32, f64 or i32");
+    if ((reader->has_type || program->stages.count > 0) && type != reader->declared_type)
+        FAIL_AT(reader->context, place, "a program has one element type, and above this it is %s",
+                type_name(reader->declared_type));
+    reader->has_type = true;
+    reader->declared_type = type;
+    program->type = reader->options->has_type ? reader->options->type : type;
+}
+
+static void read_element(Reader *reader, void *data, int64_t position) {
+    Lexer *lexer = &reader->parser.lexer;
+    ElementType type = reader->names.program->type;
+    Place place = lexer->token.place;
+    double number = lexer_number(lexer);
+    bool fits = true;
+    if (type == TYPE_F64) {
+        ((double *)data)[position] = number;
+    } else if (type == TYPE_F32) {
+        ((float *)data)[position] = (float)number;
+        fits = isinf(number) || !isinf((float)number);
+    } else {
+        fits = is_exact_integer(number) && number >= INT32_MIN && number <= INT32_MAX;
+        ((int32_t *)data)[position] = fits ? (int32_t)number : 0;
+    }
+    if (!fits)
+        FAIL_AT(reader->context, place, "%s is not an %s",
+                number_text(reader->context, number, false), type_name(type));
+}
+
+// data = "[" numbers "]" | number
+static void read_data(Reader *reader, Tensor *tensor) {
+    Lexer *lexer = &reader->parser.lexer;
+    Place place = lexer->token.place;
+    // However large the shape is said to be, each element takes a byte of the source.
+    int64_t room = min64(tensor->size, (int64_t)reader->source.size), count = 0;
+    void *data =
+        allocate(reader->context, (size_t)room + 1, (size_t)type_size(reader->names.program->type));
+    if (lexer_accept(lexer, "["))
+        for (; lexer_has_item(lexer, count, "]"); count++)
+            read_element(reader, data, min64(count, room));
+    else
+        read_element(reader, data, count++);
+    if (count != tensor->size)
+        FAIL_AT(reader->context, place, "%s has %" PRId64 " elements, but the list has %" PRId64,
+                tensor->name, tensor->size, count);
+    tensor->data = data;
+    tensor->is_constant = true;
+}
+
+// declaration = ["const"] name ":" type ["[" extents "]"] [padding] ["=" (data | "...")]
+static void read_declaration(Reader *reader, Token name, bool is_constant) {
+    Lexer *lexer = &reader->parser.lexer;
+    lexer_expect(lexer, ":");
+    read_type(reader);
+    IntegerList shape = lexer_accept(lexer, "[") ? parse_extents(lexer) : (IntegerList){0};
+    Tensor *tensor = tensor_new(reader->context, name.name, shape.items, shape.count);
+    add_symbol(reader, tensor, name.place, parse_padding(lexer, tensor->rank));
+    if (!lexer_accept(lexer, "=")) {
+        tensor->is_constant = is_constant;
+        program_add_input(reader->names.program, tensor);
+    } else if (!lexer_accept(lexer, "...")) {
+        read_data(reader, tensor);
+    }
+}
+
+// parts = {"where" name "=" formula}
+static void read_parts(Reader *reader, Map *parts) {
+    Lexer *lexer = &reader->parser.lexer;
+    while (lexer_accept(lexer, "where")) {
+        Place place = lexer->token.place;
+        const char *name = lexer_name(lexer, "a name");
+        if (map_get(parts, name))
+            FAIL_AT(reader->context, place, "the name %s is already used in this stage", name);
+        lexer_expect(lexer, "=");
+        map_put(reader->context, parts, name, parse_formula(&reader->parser));
+    }
+}
+
+// The printer writes `Y[2*i + j] for i:4, j:2 = ...` for a stage that the passes have rearranged.
+static void refuse_scheduled_stage(Reader *reader, Place place) {
+    Lexer ahead = reader->parser.lexer;
+    while (ahead.token.kind != TOKEN_END && !lexer_accept(&ahead, "]"))
+        lexer_take(&ahead);
+    if (lexer_sees(&ahead, "for") || lexer_sees(&ahead, "where"))
+        fail(reader->context, FAULT_UNSUPPORTED, place_text(reader->context, place),
+             "this form shows a stage that texc has rearranged, and cannot be read back; a stage "
+             "has one variable for each axis");
+}
+
+// stage = name ["[" ranges "]"] [padding] "=" formula parts
+static void read_stage(Reader *reader, Token name) {
+    Lexer *lexer = &reader->parser.lexer;
+    StageSyntax stage = {.name = name.name};
+    if (lexer_accept(lexer, "[")) {
+        refuse_scheduled_stage(reader, name.place);
+        stage.ranges = parse_ranges(lexer, "]");
+    } else if (!lexer_sees(lexer, "=")) {
+        lexer_fail(lexer, "':' and a type, or '[' and variables");
+    }
+    IntegerList padding = parse_padding(lexer, stage.ranges.count);
+    lexer_expect(lexer, "=");
+    stage.body = parse_formula(&reader->parser);
+    read_parts(reader, &stage.parts);
+    lexer_end_statement(lexer);
+
+    VarList vars;
+    const Value *value = stage_meaning(&reader->names, &stage, &vars);
+    reader->names.place = name.place;
+    Tensor *tensor = program_define(reader->names.program, name.name, vars, value);
+    Symbol *symbol = add_symbol(reader, tensor, name.place, padding);
+    symbol->axes = vars;
+    symbol->is_stage = true;
+}
+
+// outputs = "output" name {"," name}
+static void read_outputs(Reader *reader) {
+    Lexer *lexer = &reader->parser.lexer;
+    do {
+        Place place = lexer->token.place;
+        const Symbol *symbol = find_symbol(&reader->names, lexer_name(lexer, "a tensor"), place);
+        if (!symbol->is_stage || symbol->tensor->is_output)
+            FAIL_AT(reader->context, place, "%s is %s", symbol->tensor->name,
+                    symbol->is_stage ? "already an output" : "not computed by a stage");
+        program_add_output(reader->names.program, symbol->tensor);
+    } while (lexer_accept(lexer, ","));
+}
+
+// These words begin a statement only before a name, so tensors may be called by them.
+static bool accept_keyword(Lexer *lexer, const char *word) {
+    return lexer_sees(lexer, word) && lexer_second(lexer).kind == TOKEN_NAME &&
+           lexer_accept(lexer, word);
+}
+
+static void read_statement(Reader *reader) {
+    Lexer *lexer = &reader->parser.lexer;
+    reader->names.place = lexer->token.place;
+    if (accept_keyword(lexer, "output")) {
+        read_outputs(reader);
+    } else if (accept_keyword(lexer, "type")) {
+        read_type(reader);
+    } else {
+        bool is_constant = accept_keyword(lexer, "const");
+        Token name = lexer->token;
+        lexer_name(lexer, "the name of a tensor");
+        if (is_constant || lexer_sees(lexer, ":"))
+            read_declaration(reader, name, is_constant);
+        else
+            read_stage(reader, name);
+    }
+    lexer_end_statement(lexer);
+}
+
+static void read_statements(void *argument) {
+    Reader *reader = argument;
+    Lexer *lexer = &reader->parser.lexer;
+    Program *program = reader->names.program;
+    *lexer = lexer_new(reader->context, reader->source.chars);
+    while (lexer->token.kind != TOKEN_END)
+        if (!lexer_accept(lexer, ";"))
+            read_statement(reader);
+    if (program->stages.count == 0)
+        FAIL_AT(reader->context, lexer->token.place,
+                "there is nothing to compute: a program needs a stage, such as Y[i] = 2 * X[i]");
+    if (program->outputs.count > 0)
+        return;
+    EACH (stage, program->stages)
+        if (!((Symbol *)map_get(&reader->names.symbols, (*stage)->tensor->name))->is_read)
+            program_add_output(program, (*stage)->tensor);
+}
+
+Program *read_text(Context *context, Source source, const ReadOptions *options) {
+    Reader reader = {.context = context, .source = source, .options = options};
+    reader.names.program = program_new(context, options->has_type ? options->type : TYPE_F32);
+    const Fault *fault = attempt(context, read_statements, &reader);
+    if (fault)
+        fail(context, fault->kind,
+             *fault->place ? fault->place : place_text(context, reader.names.place), "%s",
+             fault->message);
+    return reader.names.program;
+}

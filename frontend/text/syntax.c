@@ -1,0 +1,254 @@
+// Line breaks mean nothing inside a formula: it ends at the first word that cannot continue it.
+#include "frontend/text/syntax.h"
+
+#include <string.h>
+
+static const Syntax *parse_factor(Parser *parser);
+
+static _Noreturn void fail_for_depth(const Parser *parser, Place place) {
+    Context *context = parser->lexer.context;
+    fail(context, FAULT_LIMIT, place_text(context, place),
+         "a formula is more than %d levels deep; split it into stages", MAX_DEPTH);
+}
+
+static Syntax *new_syntax(Parser *parser, SyntaxKind kind, Place place) {
+    Context *context = parser->lexer.context;
+    if (++parser->nodes > MAX_NODES)
+        fail(context, FAULT_LIMIT, place_text(context, place),
+             "the formulas have more than %d parts", MAX_NODES);
+    Syntax *syntax = NEW(context, Syntax);
+    *syntax = (Syntax){.kind = kind, .place = place};
+    return syntax;
+}
+
+static void add_child(Parser *parser, Syntax *parent, const Syntax *child) {
+    if (child->depth >= MAX_DEPTH)
+        fail_for_depth(parser, parent->place);
+    parent->depth = (int)max64(parent->depth, child->depth + 1);
+    PUSH(parser->lexer.context, parent->children, child);
+}
+
+static void parse_children(Parser *parser, Syntax *parent, const char *closer) {
+    while (lexer_has_item(&parser->lexer, parent->children.count, closer))
+        add_child(parser, parent, parse_formula(parser));
+}
+
+static void check_count(const Lexer *lexer, int count, int limit, const char *what) {
+    if (count == limit)
+        fail(lexer->context, FAULT_LIMIT, place_text(lexer->context, lexer->token.place),
+             "there are more than %d %s", limit, what);
+}
+
+// range = name [":" [integer ".."] integer]
+RangeList parse_ranges(Lexer *lexer, const char *closer) {
+    RangeList ranges = {0};
+    while (lexer_has_item(lexer, ranges.count, closer)) {
+        check_count(lexer, ranges.count, MAX_VARS, "variables");
+        Range range = {.place = lexer->token.place};
+        range.name = lexer_name(lexer, "a variable");
+        range.is_given = lexer_accept(lexer, ":");
+        if (range.is_given) {
+            range.end = lexer_integer(lexer);
+            if (lexer_accept(lexer, "..")) {
+                range.begin = range.end;
+                range.end = lexer_integer(lexer);
+            }
+        }
+        PUSH(lexer->context, ranges, range);
+    }
+    return ranges;
+}
+
+IntegerList parse_extents(Lexer *lexer) {
+    IntegerList extents = {0};
+    while (lexer_has_item(lexer, extents.count, "]")) {
+        check_count(lexer, extents.count, MAX_RANK, "axes");
+        if (lexer_sees(lexer, "-"))
+            lexer_fail(lexer, "an integer that is not negative");
+        PUSH(lexer->context, extents, lexer_integer(lexer));
+    }
+    return extents;
+}
+
+IntegerList parse_padding(Lexer *lexer, int rank) {
+    Place place = lexer->token.place;
+    // At the start of a line, it is a tensor's name.
+    if (lexer->token.begins_line || !lexer_accept(lexer, "pad"))
+        return (IntegerList){0};
+    lexer_expect(lexer, "[");
+    IntegerList padding = parse_extents(lexer);
+    if (padding.count != rank)
+        FAIL_AT(lexer->context, place, "pad needs one number for each axis: %d, not %d", rank,
+                padding.count);
+    return padding;
+}
+
+// Tells max(r, s) X[r, s] from max(a, b), just after the parenthesis.
+static bool sees_reduction(const Lexer *lexer) {
+    Lexer ahead = *lexer;
+    int names = 0;
+    do {
+        if (lexer_take(&ahead).kind != TOKEN_NAME)
+            return false;
+        names++;
+    } while (names <= MAX_VARS && lexer_accept(&ahead, ","));
+    if (!lexer_accept(&ahead, ")"))
+        return lexer_sees(&ahead, ":");
+    bool sees_operand = (ahead.token.kind != TOKEN_SYMBOL && ahead.token.kind != TOKEN_END) ||
+                        lexer_sees(&ahead, "(");
+    return names != 2 || (sees_operand && !ahead.token.begins_line);
+}
+
+static Op find_op(Context *context, const Syntax *call) {
+    if (strcmp(call->name, "sum") == 0)
+        return OP_ADD;
+    Text names = {0};
+    for (int op = 0; op < ARITHMETIC_OP_COUNT; op++)
+        if (strcmp(call->name, op_info((Op)op)->name) == 0)
+            return (Op)op;
+    for (int op = 0; op < ARITHMETIC_OP_COUNT; op++)
+        append(context, &names, ", %s", op_info((Op)op)->name);
+    FAIL_AT(context, call->place,
+            "%s is not a function, and subscripts go in square brackets; the functions are sum%s",
+            call->name, names.chars);
+}
+
+// call = ("sum" | "max" | "min") "(" ranges ")" formula | name "(" formulas ")"
+static void parse_call(Parser *parser, Syntax *call) {
+    Lexer *lexer = &parser->lexer;
+    call->op = find_op(lexer->context, call);
+    if (strcmp(call->name, "sum") == 0 ||
+        ((call->op == OP_MAX || call->op == OP_MIN) && sees_reduction(lexer))) {
+        call->kind = SYNTAX_REDUCE;
+        call->ranges = parse_ranges(lexer, ")");
+        add_child(parser, call, parse_formula(parser));
+        return;
+    }
+    call->kind = SYNTAX_CALL;
+    parse_children(parser, call, ")");
+    int arity = op_info(call->op)->arity;
+    if (call->children.count != arity)
+        FAIL_AT(lexer->context, call->place, "%s takes %d operand%s, not %d", call->name, arity,
+                arity == 1 ? "" : "s", call->children.count);
+}
+
+// primary = number | "(" formula ")" | name | name "[" formulas "]" [padding] | call
+static const Syntax *parse_primary(Parser *parser) {
+    Lexer *lexer = &parser->lexer;
+    if (lexer_accept(lexer, "(")) {
+        const Syntax *inner = parse_formula(parser);
+        lexer_expect(lexer, ")");
+        return inner;
+    }
+    Syntax *syntax = new_syntax(parser, SYNTAX_NAME, lexer->token.place);
+    if (lexer->token.kind == TOKEN_INTEGER || lexer->token.kind == TOKEN_NUMBER) {
+        syntax->kind = lexer->token.kind == TOKEN_INTEGER ? SYNTAX_INTEGER : SYNTAX_NUMBER;
+        syntax->number = lexer_number(lexer);
+        return syntax;
+    }
+    syntax->name = lexer_name(lexer, "a number, a name or '('");
+    if (lexer_accept(lexer, "(")) {
+        parse_call(parser, syntax);
+    } else if (lexer_accept(lexer, "[")) {
+        syntax->kind = SYNTAX_LOAD;
+        parse_children(parser, syntax, "]");
+        syntax->padding = parse_padding(lexer, syntax->children.count);
+    }
+    return syntax;
+}
+
+static const Syntax *parse_negation(Parser *parser) {
+    Syntax *negation = new_syntax(parser, SYNTAX_OPERATOR, lexer_take(&parser->lexer).place);
+    negation->op = OP_NEG;
+    add_child(parser, negation, parse_factor(parser));
+    return negation;
+}
+
+// All recursion comes through here.
+static const Syntax *descend(Parser *parser, const Syntax *(*parse)(Parser *)) {
+    if (++parser->depth > 2 * MAX_DEPTH)
+        fail_for_depth(parser, parser->lexer.token.place);
+    const Syntax *syntax = parse(parser);
+    parser->depth--;
+    return syntax;
+}
+
+// factor = "-" factor | primary
+static const Syntax *parse_factor(Parser *parser) {
+    return descend(parser, lexer_sees(&parser->lexer, "-") ? parse_negation : parse_primary);
+}
+
+// sum = factor {operator factor}, taking operators that bind at least as tightly as `level`
+static const Syntax *parse_sum(Parser *parser, int level) {
+    static const struct {
+        const char *sign;
+        Op op;
+        int level;
+    } operators[] = {
+        {"+", OP_ADD, 0}, {"-", OP_SUB, 0}, {"*", OP_MUL, 1}, {"/", OP_DIV, 1}, {"%", OP_MOD, 1}};
+
+    const Syntax *left = parse_factor(parser);
+    for (;;) {
+        int i = 0;
+        while (i < COUNT_OF(operators) && !lexer_sees(&parser->lexer, operators[i].sign))
+            i++;
+        if (i == COUNT_OF(operators) || operators[i].level < level)
+            return left;
+        Syntax *binary = new_syntax(parser, SYNTAX_OPERATOR, lexer_take(&parser->lexer).place);
+        binary->op = operators[i].op;
+        add_child(parser, binary, left);
+        add_child(parser, binary, parse_sum(parser, operators[i].level + 1));
+        left = binary;
+    }
+}
+
+static void add_comparison(Parser *parser, Syntax *guard, const Syntax *low, const Syntax *high,
+                           bool is_strict) {
+    Syntax *comparison = new_syntax(parser, SYNTAX_AT_MOST, guard->place);
+    comparison->number = is_strict;
+    add_child(parser, comparison, low);
+    add_child(parser, comparison, high);
+    add_child(parser, guard, comparison);
+}
+
+// condition = sum relation sum {relation sum}
+static void parse_condition(Parser *parser, Syntax *guard) {
+    Lexer *lexer = &parser->lexer;
+    const Syntax *left = parse_sum(parser, 0);
+    for (int relations = 0;; relations++) {
+        bool is_equal = lexer_sees(lexer, "==");
+        bool is_strict = lexer_sees(lexer, "<") || lexer_sees(lexer, ">");
+        bool descends = is_equal || *lexer->token.start == '>';
+        bool ascends = is_equal || *lexer->token.start == '<';
+        if (!ascends && !descends && relations == 0)
+            lexer_fail(lexer, "one of < <= == >= >");
+        if (!ascends && !descends)
+            return;
+        lexer_take(lexer);
+        const Syntax *right = parse_sum(parser, 0);
+        if (descends)
+            add_comparison(parser, guard, right, left, is_strict);
+        if (ascends)
+            add_comparison(parser, guard, left, right, is_strict);
+        left = right;
+    }
+}
+
+// formula = sum ["if" condition {"and" condition} ["else" formula]]
+const Syntax *parse_formula(Parser *parser) {
+    Lexer *lexer = &parser->lexer;
+    const Syntax *value = parse_sum(parser, 0);
+    if (!lexer_sees(lexer, "if"))
+        return value;
+    Syntax *guard = new_syntax(parser, SYNTAX_GUARD, lexer_take(lexer).place);
+    add_child(parser, guard, value);
+    add_child(parser, guard, new_syntax(parser, SYNTAX_INTEGER, guard->place));
+    do
+        parse_condition(parser, guard);
+    while (lexer_accept(lexer, "and"));
+    if (lexer_accept(lexer, "else")) {
+        add_child(parser, guard, descend(parser, parse_formula));
+        guard->children.items[1] = guard->children.items[--guard->children.count];
+    }
+    return guard;
+}

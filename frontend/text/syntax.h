@@ -1,0 +1,56 @@
+// A formula as it was written. It becomes a value only when it has been read to its end, because
+// the range of a variable may come from a subscript further on.
+#ifndef TEXC_FRONTEND_TEXT_SYNTAX_H
+#define TEXC_FRONTEND_TEXT_SYNTAX_H
+
+#include "frontend/text/lexer.h"
+#include "ir/value.h"
+
+typedef struct {
+    const char *name;
+    Place place;
+    bool is_given; // else a subscript determines it
+    int64_t begin, end;
+} Range;
+
+typedef LIST(Range) RangeList;
+typedef LIST(int64_t) IntegerList;
+
+typedef enum {
+    SYNTAX_INTEGER,  // `number`
+    SYNTAX_NUMBER,   // `number`
+    SYNTAX_NAME,     // a variable, a part named by `where`, or a scalar
+    SYNTAX_LOAD,     // name[children] pad padding
+    SYNTAX_OPERATOR, // `op`, written as a sign
+    SYNTAX_CALL,     // `op`, written by name
+    SYNTAX_REDUCE,   // op(ranges) child
+    SYNTAX_GUARD,    // the value, the fill, then the comparisons
+    SYNTAX_AT_MOST,  // first child + number <= second child
+} SyntaxKind;
+
+typedef struct Syntax Syntax;
+struct Syntax {
+    SyntaxKind kind;
+    Op op;
+    Place place;
+    int depth;
+    double number;
+    const char *name;
+    LIST(const Syntax *) children;
+    RangeList ranges;
+    IntegerList padding;
+};
+
+typedef struct {
+    Lexer lexer;
+    int depth, nodes;
+} Parser;
+
+const Syntax *parse_formula(Parser *parser);
+// These begin just after the opening bracket.
+RangeList parse_ranges(Lexer *lexer, const char *closer);
+IntegerList parse_extents(Lexer *lexer);
+// `pad [1, 0]` if it comes next, else an empty list.
+IntegerList parse_padding(Lexer *lexer, int rank);
+
+#endif

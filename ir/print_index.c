@@ -1,0 +1,179 @@
+// Indices and conditions, as a person would write them.
+#include <inttypes.h>
+#include <limits.h>
+
+#include "ir/printer.h"
+
+static int64_t magnitude(int64_t number) {
+    return max64(number, -number);
+}
+
+static int64_t outermost_in_atom(const Printer *printer, const Atom *atom);
+
+static int64_t outermost_in(const Printer *printer, const Index *index) {
+    int64_t order = INT_MAX;
+    if (index)
+        EACH (term, index->terms)
+            order = min64(order, outermost_in_atom(printer, term->atom));
+    return order;
+}
+
+static int64_t outermost_in_atom(const Printer *printer, const Atom *atom) {
+    if (atom->var)
+        return var_order(printer, atom->var);
+    return min64(outermost_in(printer, atom->left), outermost_in(printer, atom->right));
+}
+
+// Large strides first, then outer variables. Ids are left out, so that the same formula is written
+// the same way however it was built.
+static bool precedes(const Printer *printer, Term a, Term b) {
+    int64_t differences[] = {
+        magnitude(b.coefficient) - magnitude(a.coefficient),
+        outermost_in_atom(printer, a.atom) - outermost_in_atom(printer, b.atom),
+        (int)a.atom->kind - (int)b.atom->kind,
+        b.atom->divisor - a.atom->divisor,
+        a.atom->size - b.atom->size,
+        a.atom->left && b.atom->left ? a.atom->left->constant - b.atom->left->constant : 0,
+    };
+    for (int i = 0; i < COUNT_OF(differences); i++)
+        if (differences[i] != 0)
+            return differences[i] < 0;
+    return false;
+}
+
+static TermList sorted_terms(const Printer *printer, const Index *index) {
+    Term *sorted = NEW_ARRAY(printer->context, Term, index->terms.count);
+    int count = 0;
+    EACH (term, index->terms) {
+        int at = count++;
+        for (; at > 0 && precedes(printer, *term, sorted[at - 1]); at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = *term;
+    }
+    return LIST_OF(TermList, sorted, count);
+}
+
+static void emit_atom(Printer *printer, const Atom *atom) {
+    if (atom->kind == ATOM_VAR) {
+        EMIT(printer, "%s", var_label(printer, atom->var));
+    } else if (atom->kind == ATOM_PRODUCT) {
+        bool swap = outermost_in(printer, atom->right) < outermost_in(printer, atom->left);
+        emit_index(printer, swap ? atom->right : atom->left, LEVEL_ATOM);
+        EMIT(printer, "*");
+        emit_index(printer, swap ? atom->left : atom->right, LEVEL_ATOM);
+    } else {
+        emit_index(printer, atom->left, LEVEL_ATOM);
+        EMIT(printer, "%c%" PRId64, atom->kind == ATOM_DIV ? '/' : '%', atom->divisor);
+    }
+}
+
+static void emit_term(Printer *printer, Term term, bool is_first) {
+    bool is_negative = term.coefficient < 0, is_scaled = magnitude(term.coefficient) != 1;
+    if (is_negative || !is_first)
+        EMIT(printer, is_first ? "%c" : " %c ", is_negative ? '-' : '+');
+    if (is_scaled)
+        EMIT(printer, "%" PRId64 "*", magnitude(term.coefficient));
+    // -i/2 and 3*i/2 would divide last.
+    bool is_enclosed = !term.atom->var && (is_scaled || (is_first && is_negative));
+    EMIT(printer, "%s", is_enclosed ? "(" : "");
+    emit_atom(printer, term.atom);
+    EMIT(printer, "%s", is_enclosed ? ")" : "");
+}
+
+// What is added comes before what is subtracted.
+static void emit_sum(Printer *printer, const Index *index) {
+    TermList terms = sorted_terms(printer, index);
+    int64_t constant = index->constant;
+    int written = 0;
+    EACH (term, terms)
+        if (term->coefficient > 0)
+            emit_term(printer, *term, written++ == 0);
+    if (written == 0 && (constant > 0 || terms.count == 0)) {
+        EMIT(printer, "%" PRId64, constant);
+        constant = 0;
+        written++;
+    }
+    EACH (term, terms)
+        if (term->coefficient < 0)
+            emit_term(printer, *term, written++ == 0);
+    if (constant != 0)
+        EMIT(printer, " %c %" PRId64, constant < 0 ? '-' : '+', magnitude(constant));
+}
+
+Level index_level(const Index *index) {
+    if (index_is_constant(index))
+        return index->constant < 0 ? LEVEL_NEGATION : LEVEL_ATOM;
+    if (index->terms.count > 1 || index->constant != 0)
+        return LEVEL_SUM;
+    return index_as_var(index) ? LEVEL_ATOM : LEVEL_PRODUCT;
+}
+
+void emit_index(Printer *printer, const Index *index, Level level) {
+    bool is_enclosed = index_level(index) < level;
+    EMIT(printer, "%s", is_enclosed ? "(" : "");
+    emit_sum(printer, index);
+    EMIT(printer, "%s", is_enclosed ? ")" : "");
+}
+
+void emit_indices(Printer *printer, IndexList indices) {
+    EACH (index, indices) {
+        EMIT(printer, "%s", index == indices.items ? "" : ", ");
+        emit_index(printer, *index, LEVEL_SUM);
+    }
+}
+
+// A condition read as a bound on a sum whose leading term is positive.
+typedef struct {
+    const Index *subject;
+    bool is_lower, is_written;
+    int64_t limit; // the lowest value that passes, or the first that is too high
+} Bound;
+
+static Bound as_bound(const Printer *printer, const Index *condition) {
+    Context *context = printer->context;
+    if (index_is_constant(condition))
+        return (Bound){.subject = condition, .is_lower = true};
+    bool is_lower = sorted_terms(printer, condition).items[0].coefficient > 0;
+    const Index *varying = index_offset(context, condition, -condition->constant);
+    return (Bound){.subject = index_scale(context, varying, is_lower ? 1 : -1),
+                   .is_lower = is_lower,
+                   .limit = is_lower ? -condition->constant : condition->constant + 1};
+}
+
+static void emit_between(Printer *printer, const Index *subject, int64_t low, int64_t end) {
+    if (end == low + 1) {
+        emit_index(printer, subject, LEVEL_SUM);
+        EMIT(printer, " == %" PRId64, low);
+        return;
+    }
+    // A sum is most likely a subscript, which people compare with 0 and an extent.
+    int64_t shift = subject->terms.count > 1 ? low : 0;
+    EMIT(printer, "%" PRId64 " <= ", low - shift);
+    emit_index(printer, index_offset(printer->context, subject, -shift), LEVEL_SUM);
+    EMIT(printer, " < %" PRId64, end - shift);
+}
+
+void emit_conditions(Printer *printer, IndexList conditions) {
+    Bound *bounds = NEW_ARRAY(printer->context, Bound, conditions.count);
+    Bound *end = bounds + conditions.count;
+    for (int i = 0; i < conditions.count; i++)
+        bounds[i] = as_bound(printer, conditions.items[i]);
+
+    for (Bound *bound = bounds; bound < end; bound++) {
+        if (bound->is_written)
+            continue;
+        EMIT(printer, "%s", bound == bounds ? "" : " and ");
+        Bound *twin = bound + 1;
+        while (twin < end && (twin->is_written || twin->subject != bound->subject ||
+                              twin->is_lower == bound->is_lower))
+            twin++;
+        if (twin < end) {
+            twin->is_written = true;
+            emit_between(printer, bound->subject, (bound->is_lower ? bound : twin)->limit,
+                         (bound->is_lower ? twin : bound)->limit);
+        } else {
+            emit_index(printer, bound->subject, LEVEL_SUM);
+            EMIT(printer, " %s %" PRId64, bound->is_lower ? ">=" : "<", bound->limit);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+// Formulas. A value is a graph, so its large shared parts are named and written once.
+#include <inttypes.h>
+#include <math.h>
+
+#include "ir/printer.h"
+
+enum { MAX_REPEATED_NODES = 8 };
+
+typedef struct {
+    int uses, size; // a named operand counts as one node
+    const char *name;
+} Part;
+
+typedef struct {
+    Printer *printer;
+    Map parts;
+} Formula;
+
+static void emit_value(Formula *formula, const Value *value, Level level);
+
+void emit_ranges(Printer *printer, VarList vars) {
+    EACH (var, vars)
+        EMIT(printer, "%s%s:%" PRId64, var == vars.items ? "" : ", ", var_label(printer, *var),
+             (*var)->extent);
+}
+
+void emit_integers(Printer *printer, const int64_t *integers, int count) {
+    EMIT(printer, "[");
+    for (int i = 0; i < count; i++)
+        EMIT(printer, "%s%" PRId64, i > 0 ? ", " : "", integers[i]);
+    EMIT(printer, "]");
+}
+
+static bool reads_as_index(const Value *value) {
+    return value->op == OP_INDEX || (value->op == OP_CONSTANT && is_exact_integer(value->number));
+}
+
+// The operator that writes this node, or 0. Between indices, an operator would be read back as
+// integer arithmetic, and before a number, as its sign; then the operation goes by its name.
+static char operator_of(const Value *value) {
+    static const char operators[ARITHMETIC_OP_COUNT] = {
+        [OP_ADD] = '+', [OP_SUB] = '-', [OP_MUL] = '*',
+        [OP_DIV] = '/', [OP_MOD] = '%', [OP_NEG] = '-'};
+    if ((int)value->op >= ARITHMETIC_OP_COUNT || !operators[value->op])
+        return 0;
+    const Value *left = value->args[0], *right = value->args[1];
+    if (right ? reads_as_index(left) && reads_as_index(right)
+              : left->op == OP_INDEX || left->op == OP_CONSTANT)
+        return 0;
+    return operators[value->op];
+}
+
+static Level level_of(const Value *value) {
+    switch (value->op) {
+    case OP_GUARD:
+    case OP_REDUCE: return LEVEL_FORMULA;
+    case OP_INDEX: return index_level(value->indices.items[0]);
+    case OP_CONSTANT: return signbit(value->number) ? LEVEL_NEGATION : LEVEL_ATOM;
+    case OP_NEG: return operator_of(value) ? LEVEL_NEGATION : LEVEL_ATOM;
+    case OP_ADD:
+    case OP_SUB: return operator_of(value) ? LEVEL_SUM : LEVEL_ATOM;
+    default: return operator_of(value) ? LEVEL_PRODUCT : LEVEL_ATOM;
+    }
+}
+
+static const char *reducer_name(Op reducer) {
+    return reducer == OP_ADD ? "sum" : op_info(reducer)->name;
+}
+
+static void emit_load(Printer *printer, const Value *load) {
+    EMIT(printer, "%s[", tensor_label(printer, load->tensor));
+    emit_indices(printer, load->indices);
+    EMIT(printer, "]");
+    if (load->padding && !map_get(&printer->paddings, load->tensor)) {
+        EMIT(printer, " pad ");
+        emit_integers(printer, load->padding, load->indices.count);
+    }
+}
+
+static void emit_guard(Formula *formula, const Value *guard) {
+    emit_value(formula, guard->args[0], LEVEL_SUM);
+    EMIT(formula->printer, " if ");
+    emit_conditions(formula->printer, guard->indices);
+    if (!value_is_number(guard->args[1], 0) || signbit(guard->args[1]->number)) {
+        EMIT(formula->printer, " else ");
+        emit_value(formula, guard->args[1], LEVEL_FORMULA);
+    }
+}
+
+static void emit_operation(Formula *formula, const Value *value) {
+    Printer *printer = formula->printer;
+    const OpInfo *info = op_info(value->op);
+    if (!operator_of(value)) {
+        if (value->op == OP_FOLD)
+            EMIT(printer, "%s_", reducer_name(value->reducer));
+        EMIT(printer, "%s(", info->name);
+        for (int i = 0; i < info->arity; i++) {
+            EMIT(printer, "%s", i > 0 ? ", " : "");
+            emit_value(formula, value->args[i], LEVEL_FORMULA);
+        }
+        EMIT(printer, ")");
+    } else if (info->arity == 1) {
+        EMIT(printer, "%c", operator_of(value));
+        emit_value(formula, value->args[0], LEVEL_ATOM);
+    } else {
+        emit_value(formula, value->args[0], level_of(value));
+        EMIT(printer, " %c ", operator_of(value));
+        emit_value(formula, value->args[1], level_of(value) + 1);
+    }
+}
+
+static void emit_node(Formula *formula, const Value *value) {
+    Printer *printer = formula->printer;
+    switch (value->op) {
+    case OP_CONSTANT:
+        EMIT(printer, "%s", number_text(printer->context, value->number, false));
+        break;
+    case OP_REGISTER: EMIT(printer, "v%d", (int)value->number); break;
+    case OP_INDEX: emit_index(printer, value->indices.items[0], LEVEL_SUM); break;
+    case OP_LOAD: emit_load(printer, value); break;
+    case OP_GUARD: emit_guard(formula, value); break;
+    case OP_REDUCE:
+        EMIT(printer, "%s(", reducer_name(value->reducer));
+        emit_ranges(printer, value->vars);
+        EMIT(printer, ") ");
+        emit_value(formula, value->args[0], LEVEL_FORMULA);
+        break;
+    default: emit_operation(formula, value);
+    }
+}
+
+static void emit_value(Formula *formula, const Value *value, Level level) {
+    const Part *part = map_get(&formula->parts, value);
+    if (part->name) {
+        EMIT(formula->printer, "%s", part->name);
+        return;
+    }
+    bool is_enclosed = level_of(value) < level;
+    EMIT(formula->printer, "%s", is_enclosed ? "(" : "");
+    emit_node(formula, value);
+    EMIT(formula->printer, "%s", is_enclosed ? ")" : "");
+}
+
+// Outer reductions first. One may reuse the name of any variable that its body does not need.
+static void label_reductions(Printer *printer, ValueList nodes) {
+    for (int i = nodes.count - 1; i >= 0; i--) {
+        const Value *node = nodes.items[i];
+        if (node->op != OP_REDUCE)
+            continue;
+        VarList visible = value_free_vars(printer->context, node);
+        EACH (var, node->vars) {
+            label_var(printer, *var, visible);
+            PUSH(printer->context, visible, *var);
+        }
+    }
+}
+
+static void name_shared_parts(Formula *formula, ValueList nodes) {
+    Context *context = formula->printer->context;
+    EACH (node, nodes) {
+        map_put(context, &formula->parts, *node, NEW(context, Part));
+        for (int i = 0; i < op_info((*node)->op)->arity; i++)
+            ((Part *)map_get(&formula->parts, (*node)->args[i]))->uses++;
+    }
+    int named = 0;
+    EACH (node, nodes) {
+        Part *part = map_get(&formula->parts, *node);
+        part->size = 1;
+        for (int i = 0; i < op_info((*node)->op)->arity; i++) {
+            const Part *operand = map_get(&formula->parts, (*node)->args[i]);
+            part->size += operand->name ? 1 : operand->size;
+        }
+        if (part->uses > 1 && (part->size > MAX_REPEATED_NODES || (*node)->op == OP_REDUCE))
+            part->name =
+                claim_name(context, &formula->printer->var_names, format(context, "t%d", ++named));
+    }
+}
+
+void emit_formula(Printer *printer, const Value *value) {
+    Formula formula = {.printer = printer};
+    ValueList nodes = value_nodes(printer->context, value);
+    label_reductions(printer, nodes);
+    name_shared_parts(&formula, nodes);
+    emit_node(&formula, value);
+    EACH (node, nodes) {
+        const Part *part = map_get(&formula.parts, *node);
+        if (part->name) {
+            EMIT(printer, "\n%*swhere %s = ", 4 * (printer->indent + 1), "", part->name);
+            emit_node(&formula, *node);
+        }
+    }
+}

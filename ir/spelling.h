@@ -1,0 +1,24 @@
+// How the text notation spells names and numbers, whatever the locale.
+#ifndef TEXC_IR_SPELLING_H
+#define TEXC_IR_SPELLING_H
+
+#include "ir/list.h"
+
+// The bytes of the unquoted name that begins at `chars`; 0 if none does.
+size_t identifier_length(const char *chars);
+// Words that are names only in quotes.
+bool is_reserved_word(const char *word);
+// The name as it is, or quoted if it must be.
+const char *name_text(Context *context, const char *name);
+
+// `name`, or the first of name_2, name_3, ... that `taken` lacks. It is interned, and now taken.
+const char *claim_name(Context *context, Map *taken, const char *name);
+
+// The fewest digits that read back as `number`, or as the same float if `as_float`.
+const char *number_text(Context *context, double number, bool as_float);
+// strtod with a decimal point.
+double read_number(Context *context, const char *chars, char **end);
+// Whether it is a whole number, and small enough that its neighbours are doubles too.
+bool is_exact_integer(double number);
+
+#endif
