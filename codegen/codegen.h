@@ -17,10 +17,17 @@ typedef struct {
     size_t size;
 } Code;
 
+// Read-only data for an object to define, as a global symbol aligned to a cache line.
+typedef struct {
+    const char *symbol;
+    const void *bytes;
+    size_t size;
+} Blob;
+
 // Compiles `count` of the plan's functions from `first` on, each under the symbol `prefix` + name.
-// The object is position-independent and calls nothing outside itself.
+// The object is position-independent and calls nothing outside itself. `blob` may be NULL.
 Code generate_code(Context *context, const Plan *plan, int first, int count, const Target *target,
-                   const char *prefix, CodeForm form);
+                   const char *prefix, CodeForm form, const Blob *blob);
 
 typedef void GeneratedFunction(void *const *buffers, int64_t first, int64_t end, void *scratch);
 

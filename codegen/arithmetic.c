@@ -1,0 +1,122 @@
+// The operations of ir/value.h, on scalars and vectors alike.
+#include "codegen/reals.h"
+
+static _Noreturn void fail_for_operation(Emitter *e, Op op) {
+    fail(e->context, FAULT_INTERNAL, NULL, "there is no code for %s in %s", op_info(op)->name,
+         type_name(e->type));
+}
+
+static LLVMValueRef is_zero(Emitter *e, LLVMValueRef x) {
+    return LLVMBuildICmp(e->builder, LLVMIntEQ, x, integer_like(x, 0), "");
+}
+
+// No target divides vectors of integers, but in f64 the floor of their quotient is exact.
+static LLVMValueRef floor_quotient(Emitter *e, LLVMValueRef a, LLVMValueRef b) {
+    LLVMBuilderRef builder = e->builder;
+    LLVMTypeRef wide = shaped_like(LLVMDoubleTypeInContext(e->llvm), a);
+    Real dividend = LLVMBuildSIToFP(builder, a, wide, "");
+    Real quotient = emit_floor(e, over(e, dividend, LLVMBuildSIToFP(builder, b, wide, "")));
+    LLVMValueRef result = LLVMBuildFPToSI(builder, quotient, LLVMTypeOf(a), "");
+    // Dividing by -1 may overflow, and a * b is the answer both for that and for 0.
+    LLVMValueRef above = LLVMBuildAdd(builder, b, integer_like(b, 1), "");
+    LLVMValueRef is_special = LLVMBuildICmp(builder, LLVMIntULT, above, integer_like(b, 2), "");
+    return choose(e, is_special, LLVMBuildMul(builder, a, b, ""), result);
+}
+
+static LLVMValueRef floor_remainder(Emitter *e, LLVMValueRef a, LLVMValueRef b) {
+    LLVMValueRef multiple = LLVMBuildMul(e->builder, floor_quotient(e, a, b), b, "");
+    LLVMValueRef remainder = LLVMBuildSub(e->builder, a, multiple, "");
+    return choose(e, is_zero(e, b), b, remainder);
+}
+
+static LLVMValueRef integer_operation(Emitter *e, Op op, const LLVMValueRef *operands) {
+    LLVMBuilderRef builder = e->builder;
+    LLVMValueRef a = operands[0], b = op_info(op)->arity > 1 ? operands[1] : NULL;
+    switch (op) {
+    case OP_ADD: return LLVMBuildAdd(builder, a, b, "");
+    case OP_SUB: return LLVMBuildSub(builder, a, b, "");
+    case OP_MUL: return LLVMBuildMul(builder, a, b, "");
+    case OP_DIV: return floor_quotient(e, a, b);
+    case OP_MOD: return floor_remainder(e, a, b);
+    case OP_MAX: return intrinsic(e, "llvm.smax", a, b, NULL);
+    case OP_MIN: return intrinsic(e, "llvm.smin", a, b, NULL);
+    case OP_LESS:
+    case OP_EQUAL: {
+        LLVMValueRef test =
+            LLVMBuildICmp(builder, op == OP_LESS ? LLVMIntSLT : LLVMIntEQ, a, b, "");
+        return LLVMBuildZExt(builder, test, LLVMTypeOf(a), "");
+    }
+    case OP_SELECT: return choose(e, is_zero(e, a), operands[2], b);
+    case OP_NEG: return LLVMBuildNeg(builder, a, "");
+    case OP_ABS: return intrinsic(e, "llvm.smax", a, LLVMBuildNeg(builder, a, ""), NULL);
+    case OP_RELU: return intrinsic(e, "llvm.smax", a, integer_like(a, 0), NULL);
+    case OP_PRELU:
+        return intrinsic(e, "llvm.smax", a, LLVMBuildAShr(builder, a, integer_like(a, 2), ""),
+                         NULL);
+    case OP_FLOOR: return a;
+    default: fail_for_operation(e, op);
+    }
+}
+
+// x86's instruction gives its second operand if either is NaN, so only the first needs a test,
+// and LLVM folds that test when the operand is a constant.
+static Real extreme(Emitter *e, Op op, Real a, Real b) {
+    if (!target_is_x86(e->target))
+        return intrinsic(e, op == OP_MAX ? "llvm.maximum" : "llvm.minimum", a, b, NULL);
+    Real first = LLVMIsConstant(b) ? b : a, second = LLVMIsConstant(b) ? a : b;
+    LLVMValueRef wins = compare(e, first, op == OP_MAX ? LLVMRealOGT : LLVMRealOLT, second);
+    Real winner = choose(e, wins, first, second);
+    LLVMValueRef is_nan = compare(e, first, LLVMRealUNO, first);
+    return LLVMIsNull(is_nan) ? winner : choose(e, is_nan, first, winner);
+}
+
+static Real one_if(Emitter *e, LLVMValueRef test, Real model) {
+    return choose(e, test, real_like(model, 1), real_like(model, 0));
+}
+
+static Real real_operation(Emitter *e, Op op, const Real *operands) {
+    Real a = operands[0], b = op_info(op)->arity > 1 ? operands[1] : NULL;
+    switch (op) {
+    case OP_ADD: return plus(e, a, b);
+    case OP_SUB: return minus(e, a, b);
+    case OP_MUL: return times(e, a, b);
+    case OP_DIV: return over(e, a, b);
+    case OP_MOD: return emit_mod(e, a, b);
+    case OP_MAX:
+    case OP_MIN: return extreme(e, op, a, b);
+    case OP_POW: return emit_pow(e, a, b);
+    case OP_LESS: return one_if(e, compare(e, a, LLVMRealOLT, b), a);
+    case OP_EQUAL: return one_if(e, compare(e, a, LLVMRealOEQ, b), a);
+    case OP_SELECT: return choose(e, is(e, a, LLVMRealUNE, 0), b, operands[2]);
+    case OP_NEG: return negated(e, a);
+    case OP_ABS: return magnitude(e, a);
+    case OP_RELU: return extreme(e, OP_MAX, a, real_like(a, 0));
+    case OP_PRELU: {
+        Real quarter = times(e, a, real_like(a, 0.25));
+        return choose(e, compare(e, a, LLVMRealOGT, quarter), a, quarter);
+    }
+    case OP_FLOOR: return emit_floor(e, a);
+    case OP_SQRT: return intrinsic(e, "llvm.sqrt", a, NULL, NULL);
+    case OP_EXP: return emit_exp(e, a);
+    case OP_LOG: return emit_log(e, a);
+    case OP_TANH: return emit_tanh(e, a);
+    case OP_ERF: return emit_erf(e, a);
+    default: fail_for_operation(e, op);
+    }
+}
+
+LLVMValueRef emit_operation(Emitter *e, Op op, const LLVMValueRef *operands) {
+    return e->type == TYPE_I32 ? integer_operation(e, op, operands)
+                               : real_operation(e, op, operands);
+}
+
+LLVMValueRef emit_fold(Emitter *e, Op reducer, LLVMValueRef vector) {
+    for (int half = e->lanes / 2; half > 1; half /= 2) {
+        LLVMValueRef halves[3] = {slice(e, vector, 0, half)};
+        halves[1] = slice(e, vector, half, half);
+        vector = emit_operation(e, reducer, halves);
+    }
+    LLVMValueRef pair[3] = {extract(e, vector, 0)};
+    pair[1] = extract(e, vector, 1);
+    return emit_operation(e, reducer, pair);
+}

@@ -1,0 +1,149 @@
+// A strided access is a column of a matrix whose rows are the lanes. Neighbouring columns are far
+// cheaper to move together, so this finds them. It serves transposes, packing and interleaving.
+#include "codegen/emitter.h"
+
+// Columns that differ only in the constant of their position belong to one matrix.
+typedef struct {
+    const Tensor *tensor;
+    const Index *variable_part;
+    const void *conditions;
+    int64_t constant;
+} ColumnKey;
+
+typedef struct {
+    const Index *position;
+    const Statement *store;
+    bool is_done;
+    LLVMValueRef loaded;
+    Mask pending; // as load_columns gave it
+} Column;
+
+typedef struct {
+    Column *members[MAX_COLUMNS];
+    int count;
+} Group;
+
+static bool is_strided(const Emitter *e, const Index *position) {
+    if (!uses_lane(e, position))
+        return false;
+    int64_t stride = index_coefficient(position, e->lane);
+    return stride > 1 || stride < -1 || !index_is_linear_in(position, e->lane);
+}
+
+static const void *intern_bytes(Emitter *e, const void *bytes, size_t size) {
+    bool is_new;
+    return size > 0 ? intern(e->context, bytes, size, size, &is_new) : NULL;
+}
+
+static ColumnKey column_key(Emitter *e, const Tensor *tensor, const Index *position,
+                            IndexList conditions) {
+    size_t size = (size_t)conditions.count * sizeof(Index *);
+    return (ColumnKey){tensor, index_offset(e->context, position, -position->constant),
+                       intern_bytes(e, (const void *)conditions.items, size), position->constant};
+}
+
+static Column *find_column(Emitter *e, const Map *columns, ColumnKey key, int64_t step) {
+    key.constant += step;
+    return map_get(columns, intern_bytes(e, &key, sizeof key));
+}
+
+static Column *add_column(Emitter *e, Map *columns, ColumnKey key, const Index *position) {
+    Column *column = find_column(e, columns, key, 0);
+    if (!column) {
+        column = NEW(e->context, Column);
+        column->position = position;
+        map_put(e->context, columns, intern_bytes(e, &key, sizeof key), column);
+    }
+    return column;
+}
+
+static bool is_waiting(const Column *column) {
+    return column && !column->is_done;
+}
+
+// Cuts the unbroken row of waiting columns round `key` into chunks, and takes the one with `key`.
+static Group take_group(Emitter *e, const Map *columns, ColumnKey key) {
+    int width = CHUNK_BYTES / type_size(e->type), before = 0;
+    while (is_waiting(find_column(e, columns, key, -before - 1)))
+        before++;
+    Group group = {0};
+    while (group.count < width) {
+        Column *column = find_column(e, columns, key, group.count - before % width);
+        if (!is_waiting(column))
+            break;
+        column->is_done = true;
+        group.members[group.count++] = column;
+    }
+    return group;
+}
+
+void note_strided_loads(Emitter *e, const Value *value) {
+    if (map_get(&e->run.columns, value))
+        return;
+    map_put(e->context, &e->run.columns, value, value);
+    bool is_masked = value->op == OP_GUARD && value->args[0]->op == OP_LOAD;
+    const Value *load = is_masked ? value->args[0] : value;
+    if (load->op == OP_LOAD && is_strided(e, load->indices.items[0])) {
+        const Index *position = load->indices.items[0];
+        IndexList conditions = is_masked ? value->indices : (IndexList){0};
+        add_column(e, &e->run.columns, column_key(e, load->tensor, position, conditions), position);
+    }
+    for (int i = is_masked; i < op_info(value->op)->arity; i++)
+        note_strided_loads(e, value->args[i]);
+}
+
+static void load_group(Emitter *e, const Tensor *tensor, IndexList conditions, Group group) {
+    LLVMValueRef vectors[MAX_COLUMNS] = {0};
+    Access access = describe_access(e, tensor, group.members[0]->position, conditions, group.count);
+    Mask pending = load_columns(e, access, vectors);
+    for (int i = 0; i < group.count; i++) {
+        group.members[i]->loaded = vectors[i];
+        group.members[i]->pending = pending;
+    }
+}
+
+LLVMValueRef emit_load(Emitter *e, const Value *load, IndexList conditions, LLVMValueRef fill) {
+    const Index *position = load->indices.items[0];
+    Column alone = {.position = position}, *column = &alone;
+    if (is_strided(e, position)) {
+        ColumnKey key = column_key(e, load->tensor, position, conditions);
+        column = find_column(e, &e->run.columns, key, 0);
+        if (!column->is_done)
+            load_group(e, load->tensor, conditions, take_group(e, &e->run.columns, key));
+    } else {
+        load_group(e, load->tensor, conditions, (Group){{column}, 1});
+    }
+    Mask mask = LLVMIsNull(fill) ? column->pending : emit_mask(e, conditions);
+    return select_by_mask(e, mask, column->loaded, fill);
+}
+
+static void store_group(Emitter *e, Group group) {
+    LLVMValueRef values[MAX_COLUMNS] = {0};
+    for (int i = 0; i < group.count; i++)
+        values[i] = emit_value(e, group.members[i]->store->value);
+    const Statement *first = group.members[0]->store;
+    store_columns(
+        e, describe_access(e, first->tensor, first->position, first->conditions, group.count),
+        values);
+}
+
+static ColumnKey store_key(Emitter *e, const Statement *store) {
+    return column_key(e, store->tensor, store->position, store->conditions);
+}
+
+void emit_stores(Emitter *e, Block stores) {
+    Map columns = {0};
+    EACH (store, stores) {
+        e->lane = (*store)->lane;
+        if (is_strided(e, (*store)->position))
+            add_column(e, &columns, store_key(e, *store), (*store)->position)->store = *store;
+    }
+    EACH (store, stores) {
+        e->statement = *store;
+        e->lane = (*store)->lane;
+        if (!is_strided(e, (*store)->position))
+            store_group(e, (Group){{&(Column){.store = *store}}, 1});
+        else if (is_waiting(find_column(e, &columns, store_key(e, *store), 0)))
+            store_group(e, take_group(e, &columns, store_key(e, *store)));
+    }
+}

@@ -1,0 +1,238 @@
+// exp, log, tanh, erf and pow as branch-free inline code. docs/numbers.md has their error bounds.
+#include <math.h>
+
+#include "codegen/reals.h"
+
+// fit_polynomials.py prints these, and says what each stands for.
+static const double EXP_32[] = {0.500000005, 0.166665361, 0.0416663402, 0.00836742632,
+                                0.00139421504};
+static const double EXP_64[] = {0.5,
+                                0.16666666666666677,
+                                0.041666666666666692,
+                                0.0083333333333204564,
+                                0.0013888888888870495,
+                                0.0001984126988931989,
+                                2.4801587353064624e-05,
+                                2.7557240789221584e-06,
+                                2.7557249198838544e-07,
+                                2.511029479028517e-08,
+                                2.0922471991883162e-09};
+static const double LOG_32[] = {0.666667792, 0.399772475, 0.298789708};
+static const double LOG_64[] = {0.66666666666666663, 0.40000000000006447, 0.28571428569030261,
+                                0.22222222654365562, 0.18181775102996248, 0.15387114023048332,
+                                0.13249615567409373, 0.13255747265911716};
+static const double ERF_32[] = {0.128379171,     0.636619442,     0.102777153,
+                                -0.0191502313,   -0.000166063527, 0.00167302832,
+                                -0.000636269951, 0.00011863972,   -9.37154726e-06};
+static const double ERF_64[] = {
+    0.12837916709551256,     0.63661977236759237,     0.10277260330122745,
+    -0.019128446990999921,   -0.00020919488002677297, 0.0016962078669498649,
+    -0.00059013341434543628, 2.5907943970345959e-05,  6.4411678660865004e-05,
+    -2.955880767189241e-05,  3.1448761594750408e-06,  3.16136587217535e-06,
+    -2.0628056581117359e-06, 5.8894926563804511e-07,  -2.2126977623595122e-08,
+    -6.1019205559987075e-08, 3.2894279943625947e-08,  -1.0296810520589206e-08,
+    2.256390092960216e-09,   -3.5882381437106588e-10, 4.0927802552336967e-11,
+    -3.1898156166682925e-12, 1.525214124913823e-13,   -3.378889787930875e-15};
+
+// log 2 in two parts. The first is so short that its product with an exponent is exact.
+#define LN2_HIGH(x) real_like(x, is_double(x) ? 0x1.62e42ffp-1 : 0x1.62e4p-1)
+#define LN2_LOW(x) real_like(x, is_double(x) ? -0x1.718432a1b0e26p-35 : 0x1.7f7d1cf79abcap-20)
+
+#define POLYNOMIAL(e, x, name)                                                                     \
+    (is_double(x) ? horner(e, x, name##_64, COUNT_OF(name##_64))                                   \
+                  : horner(e, x, name##_32, COUNT_OF(name##_32)))
+
+// A sum that is kept apart, for twice the precision.
+typedef struct {
+    Real high, low;
+} Pair;
+
+static Real horner(Emitter *e, Real x, const double *coefficients, int count) {
+    Real sum = real_like(x, coefficients[count - 1]);
+    for (int i = count - 2; i >= 0; i--)
+        sum = times_plus(e, sum, x, real_like(x, coefficients[i]));
+    return sum;
+}
+
+// exp(x) = 2^n (1 + fraction)
+typedef struct {
+    LLVMValueRef exponent; // its lowest bits are n + the bias that was asked for
+    Real fraction;
+} Exponential;
+
+static Exponential reduce_exp(Emitter *e, Pair x, int bias) {
+    Real shift = real_like(x.high, ldexp(1.5, fraction_bits(x.high)) + bias);
+    Real shifted = times_plus(e, x.high, real_like(shift, M_LOG2E), shift);
+    Real minus_n = minus(e, shift, shifted);
+    Real r = times_plus(e, minus_n, LN2_HIGH(shift), x.high);
+    r = times_plus(e, minus_n, LN2_LOW(shift), r);
+    if (x.low)
+        r = plus(e, r, x.low);
+    Real square = times(e, r, r);
+    Real fraction = times_plus(e, square, POLYNOMIAL(e, r, EXP), r);
+    return (Exponential){to_bits(e, shifted), fraction};
+}
+
+static Real power_of_two(Emitter *e, LLVMValueRef biased, Real model) {
+    LLVMValueRef places = integer_like(biased, fraction_bits(model));
+    return from_bits(e, LLVMBuildShl(e->builder, biased, places, ""), model);
+}
+
+// Past this, either way, exp is 0 or infinite.
+static double exp_limit(Real x) {
+    return is_double(x) ? 750 : 105;
+}
+
+static Real exp_of_pair(Emitter *e, Pair x) {
+    x.high = at_most(e, at_least(e, x.high, -exp_limit(x.high)), exp_limit(x.high));
+    Exponential parts = reduce_exp(e, x, 2 * exponent_bias(x.high));
+    // 2^n is applied in two halves, since it may itself be out of range.
+    LLVMValueRef half =
+        LLVMBuildLShr(e->builder, parts.exponent, integer_like(parts.exponent, 1), "");
+    Real first = power_of_two(e, half, x.high);
+    Real second = power_of_two(e, LLVMBuildSub(e->builder, parts.exponent, half, ""), x.high);
+    return times(e, times_plus(e, parts.fraction, first, first), second);
+}
+
+Real emit_exp(Emitter *e, Real x) {
+    return exp_of_pair(e, (Pair){x, NULL});
+}
+
+// exp(x) - 1, for |x| up to 80
+static Real exp_minus_one(Emitter *e, Real x) {
+    Exponential parts = reduce_exp(e, (Pair){x, NULL}, exponent_bias(x));
+    Real power = power_of_two(e, parts.exponent, x);
+    return times_plus(e, parts.fraction, power, minus(e, power, real_like(x, 1)));
+}
+
+Real emit_tanh(Emitter *e, Real x) {
+    Real size = at_most(e, magnitude(e, x), 20);
+    Real grown = exp_minus_one(e, plus(e, size, size));
+    return with_sign_of(e, over(e, grown, plus(e, grown, real_like(x, 2))), x);
+}
+
+Real emit_erf(Emitter *e, Real x) {
+    Real size = at_most(e, magnitude(e, x), is_double(x) ? 6 : 4);
+    Real decay = times_plus(e, size, POLYNOMIAL(e, size, ERF), size);
+    return with_sign_of(e, exp_minus_one(e, negated(e, decay)), x);
+}
+
+// x = 2^n (1 + f), and log(1 + f) = 2s + s * series, where s = f / (2 + f)
+typedef struct {
+    Real n, f, s, series;
+} Logarithm;
+
+static Logarithm reduce_log(Emitter *e, Real x) {
+    int bits = fraction_bits(x), bias = exponent_bias(x);
+    LLVMValueRef is_denormal = is(e, x, LLVMRealOLT, ldexp(1, 1 - bias));
+    Real normal = choose(e, is_denormal, times(e, x, real_like(x, ldexp(1, bits))), x);
+
+    // Adding this carries into the exponent from a significand of sqrt 2 on.
+    LLVMValueRef root = to_bits(e, real_like(x, M_SQRT1_2));
+    LLVMValueRef carry = LLVMBuildSub(e->builder, to_bits(e, real_like(x, 1)), root, "");
+    LLVMValueRef word = LLVMBuildAdd(e->builder, to_bits(e, normal), carry, "");
+    LLVMValueRef fraction = both(e, word, integer_like(word, ((int64_t)1 << bits) - 1));
+    Real significand = from_bits(e, LLVMBuildAdd(e->builder, fraction, root, ""), x);
+
+    // Put into the fraction of 2^bits, the exponent becomes a float with no conversion.
+    double whole = ldexp(1, bits);
+    LLVMValueRef exponent = LLVMBuildLShr(e->builder, word, integer_like(word, bits), "");
+    exponent = LLVMBuildOr(e->builder, exponent, to_bits(e, real_like(x, whole)), "");
+    Real excess =
+        choose(e, is_denormal, real_like(x, whole + bias + bits), real_like(x, whole + bias));
+
+    Logarithm parts = {.n = minus(e, from_bits(e, exponent, x), excess)};
+    parts.f = minus(e, significand, real_like(x, 1));
+    parts.s = over(e, parts.f, plus(e, parts.f, real_like(x, 2)));
+    Real square = times(e, parts.s, parts.s);
+    parts.series = times(e, square, POLYNOMIAL(e, square, LOG));
+    return parts;
+}
+
+static Real with_log_limits(Emitter *e, Real x, Real logarithm) {
+    logarithm = choose(e, is(e, x, LLVMRealOLT, INFINITY), logarithm, x);
+    logarithm = choose(e, is(e, x, LLVMRealOEQ, 0), real_like(x, -INFINITY), logarithm);
+    return choose(e, is(e, x, LLVMRealOLT, 0), real_like(x, NAN), logarithm);
+}
+
+Real emit_log(Emitter *e, Real x) {
+    Logarithm parts = reduce_log(e, x);
+    // 2s = f - s f, which leaves the largest term free of rounding.
+    Real small = times(e, parts.n, LN2_LOW(x));
+    small = times_plus(e, parts.s, minus(e, parts.series, parts.f), small);
+    return with_log_limits(e, x, times_plus(e, parts.n, LN2_HIGH(x), plus(e, parts.f, small)));
+}
+
+// For |a| >= |b|, or a = 0.
+static Pair exact_sum(Emitter *e, Real a, Real b) {
+    Real sum = plus(e, a, b);
+    return (Pair){sum, minus(e, b, minus(e, sum, a))};
+}
+
+static Pair exact_product(Emitter *e, Real a, Real b) {
+    Real product = times(e, a, b), error = negated(e, product);
+    if (e->target->has_fma)
+        return (Pair){product, times_plus(e, a, b, error)};
+    Real halves[2][2] = {{truncated(e, a, 27)}};
+    halves[0][1] = minus(e, a, halves[0][0]);
+    halves[1][0] = truncated(e, b, 27);
+    halves[1][1] = minus(e, b, halves[1][0]);
+    for (int i = 0; i < 4; i++)
+        error = times_plus(e, halves[0][i / 2], halves[1][i % 2], error);
+    return (Pair){product, error};
+}
+
+static Pair log_as_pair(Emitter *e, Real x) {
+    Logarithm parts = reduce_log(e, x);
+    Pair divisor = exact_sum(e, real_like(x, 2), parts.f);
+    Pair product = exact_product(e, parts.s, divisor.high);
+    Real rest = minus(e, minus(e, parts.f, product.high), product.low);
+    rest = minus(e, rest, times(e, parts.s, divisor.low));
+    // What s lost in rounding, times the slope of the logarithm, 2 / (1 - s^2).
+    Real slope = times_plus(e, parts.series, real_like(x, 3), real_like(x, 2));
+    Real small = times(e, over(e, rest, divisor.high), slope);
+    small = times_plus(e, parts.n, LN2_LOW(x), small);
+
+    Real whole = times(e, parts.n, LN2_HIGH(x));
+    Pair sum = exact_sum(e, whole, plus(e, parts.s, parts.s));
+    sum = exact_sum(e, sum.high, times_plus(e, parts.s, parts.series, plus(e, sum.low, small)));
+    return (Pair){with_log_limits(e, x, sum.high), sum.low};
+}
+
+// exp(y log x). exp magnifies an error in its argument, so that is computed in twice the precision.
+static Real positive_power(Emitter *e, Real x, Real y) {
+    if (!is_double(x)) {
+        LLVMTypeRef wide = shaped_like(LLVMDoubleTypeInContext(e->llvm), x);
+        Real logarithm = emit_log(e, LLVMBuildFPExt(e->builder, x, wide, ""));
+        Real power = emit_exp(e, times(e, logarithm, LLVMBuildFPExt(e->builder, y, wide, "")));
+        return LLVMBuildFPTrunc(e->builder, power, LLVMTypeOf(x), "");
+    }
+    Pair logarithm = log_as_pair(e, x);
+    Pair product = exact_product(e, y, logarithm.high);
+    Real low = times_plus(e, y, logarithm.low, product.low);
+    LLVMValueRef is_in_range = is(e, magnitude(e, product.high), LLVMRealOLT, exp_limit(x));
+    return exp_of_pair(e, (Pair){product.high, choose(e, is_in_range, low, real_like(x, 0))});
+}
+
+static LLVMValueRef is_whole(Emitter *e, Real x) {
+    return compare(e, emit_floor(e, x), LLVMRealOEQ, x);
+}
+
+Real emit_pow(Emitter *e, Real x, Real y) {
+    Real one = real_like(x, 1);
+    if (y == one || y == real_like(y, 2))
+        return y == one ? x : times(e, x, x);
+    Real size = magnitude(e, x);
+    Real power = positive_power(e, size, y);
+    LLVMValueRef is_unit = is(e, size, LLVMRealOEQ, 1);
+    power = choose(e, both(e, is_unit, is(e, y, LLVMRealORD, 0)), one, power);
+
+    Real odd_power = with_sign_of(e, power, x);
+    Real whole_power = choose(e, is_whole(e, times(e, y, real_like(y, 0.5))), power, odd_power);
+    LLVMValueRef has_no_root = is(e, x, LLVMRealOLT, 0);
+    has_no_root = both(e, has_no_root, is(e, x, LLVMRealOGT, -INFINITY));
+    Real root = choose(e, has_no_root, real_like(x, NAN), power);
+    power = choose(e, is_whole(e, y), whole_power, root);
+    power = choose(e, is(e, x, LLVMRealOEQ, 1), one, power);
+    return choose(e, is(e, y, LLVMRealOEQ, 0), one, power);
+}

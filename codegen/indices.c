@@ -1,0 +1,271 @@
+// Indices, addresses and masks. Each piece of arithmetic goes into the outermost scope that has
+// its variables.
+#include "codegen/emitter.h"
+
+bool uses_lane(const Emitter *e, const Index *index) {
+    return e->lane && index_uses(index, e->lane);
+}
+
+static bool atom_uses_lane(const Emitter *e, const Atom *atom) {
+    if (atom->kind == ATOM_VAR)
+        return atom->var == e->lane;
+    return uses_lane(e, atom->left) || (atom->right && uses_lane(e, atom->right));
+}
+
+LaneSet live_lanes(const Emitter *e) {
+    return first_lanes(e->lane ? min64(e->lane->extent, e->lanes) : e->lanes);
+}
+
+static const Index *add_term(Emitter *e, const Index *sum, const Term *term) {
+    return index_add_scaled(e->context, sum, index_atom(e->context, term->atom), term->coefficient);
+}
+
+const Index *uniform_part(Emitter *e, const Index *index) {
+    const Index *sum = index_constant(e->context, 0);
+    EACH (term, index->terms)
+        if (!atom_uses_lane(e, term->atom))
+            sum = add_term(e, sum, term);
+    return sum;
+}
+
+static Scope *index_scope(Emitter *e, const Index *index);
+
+static Scope *inner_of(Scope *a, Scope *b) {
+    return a->depth > b->depth ? a : b;
+}
+
+static Scope *atom_scope(Emitter *e, const Atom *atom) {
+    if (atom->kind != ATOM_VAR)
+        return inner_of(index_scope(e, atom->left),
+                        index_scope(e, atom->right ? atom->right : atom->left));
+    for (Scope *scope = e->scope; scope; scope = scope->outer)
+        if (scope->var == atom->var)
+            return scope;
+    fail(e->context, FAULT_INTERNAL, NULL, "%s is used outside its loop", atom->var->name);
+}
+
+static Scope *index_scope(Emitter *e, const Index *index) {
+    Scope *scope = e->scope;
+    while (scope->outer)
+        scope = scope->outer;
+    EACH (term, index->terms)
+        scope = inner_of(scope, atom_scope(e, term->atom));
+    return scope;
+}
+
+// Moves the builder to the latest point of an enclosing scope.
+static void build_in(Emitter *e, const Scope *scope) {
+    for (Scope *inner = e->scope; inner != scope; inner = inner->outer)
+        if (inner->outer == scope)
+            LLVMPositionBuilderBefore(e->builder, LLVMGetBasicBlockTerminator(inner->entry));
+}
+
+static LLVMValueRef remember(Emitter *e, Scope *scope, const void *key, LLVMValueRef value,
+                             LLVMBasicBlockRef resume) {
+    map_put(e->context, &scope->known, key, value);
+    LLVMPositionBuilderAtEnd(e->builder, resume);
+    return value;
+}
+
+static LLVMValueRef add(Emitter *e, LLVMValueRef a, LLVMValueRef b) {
+    if (LLVMIsNull(a) || LLVMIsNull(b))
+        return LLVMIsNull(a) ? b : a;
+    return LLVMBuildAdd(e->builder, a, b, "");
+}
+
+static LLVMValueRef scale(Emitter *e, LLVMValueRef value, int64_t factor) {
+    return factor == 1 ? value : LLVMBuildMul(e->builder, value, constant_i64(e, factor), "");
+}
+
+static LLVMValueRef combine(Emitter *e, const Atom *atom, LLVMValueRef left, LLVMValueRef right) {
+    if (atom->kind == ATOM_PRODUCT)
+        return LLVMBuildMul(e->builder, left, right, "");
+    // Unsigned division floors, once whole divisors have lifted the dividend above 0.
+    int64_t lift = max64(-floor_div(atom->left->range.min, atom->divisor), 0);
+    LLVMValueRef lifted = add(e, left, constant_i64(e, lift * atom->divisor));
+    LLVMValueRef divisor = constant_i64(e, atom->divisor);
+    if (atom->kind == ATOM_MOD)
+        return LLVMBuildURem(e->builder, lifted, divisor, "");
+    return add(e, LLVMBuildUDiv(e->builder, lifted, divisor, ""), constant_i64(e, -lift));
+}
+
+static LLVMValueRef emit_atom(Emitter *e, const Atom *atom) {
+    Scope *scope = atom_scope(e, atom);
+    LLVMValueRef known = atom->kind == ATOM_VAR ? scope->counter : map_get(&scope->known, atom);
+    if (known)
+        return known;
+    LLVMValueRef left = emit_index(e, atom->left);
+    LLVMValueRef right = atom->right ? emit_index(e, atom->right) : NULL;
+    LLVMBasicBlockRef resume = LLVMGetInsertBlock(e->builder);
+    build_in(e, scope);
+    return remember(e, scope, atom, combine(e, atom, left, right), resume);
+}
+
+// One of the terms that change most often.
+static const Term *innermost_term(Emitter *e, const Index *index, const Scope *scope) {
+    const Term *term = &index->terms.items[index->terms.count - 1];
+    while (atom_scope(e, term->atom) != scope)
+        term--;
+    return term;
+}
+
+static const Index *without_term(Emitter *e, const Index *index, const Term *term) {
+    return add_term(e, index, &(Term){-term->coefficient, term->atom});
+}
+
+LLVMValueRef emit_index(Emitter *e, const Index *index) {
+    if (index_is_constant(index))
+        return constant_i64(e, index->constant);
+    Scope *scope = index_scope(e, index);
+    LLVMValueRef known = map_get(&scope->known, index);
+    if (known)
+        return known;
+    const Term *term = innermost_term(e, index, scope);
+    LLVMValueRef rest = emit_index(e, without_term(e, index, term));
+    LLVMValueRef atom = emit_atom(e, term->atom);
+    LLVMBasicBlockRef resume = LLVMGetInsertBlock(e->builder);
+    build_in(e, scope);
+    return remember(e, scope, index, add(e, scale(e, atom, term->coefficient), rest), resume);
+}
+
+LLVMValueRef advance(Emitter *e, LLVMValueRef pointer, LLVMValueRef elements) {
+    if (LLVMIsNull(elements))
+        return pointer;
+    return LLVMBuildGEP2(e->builder, e->element, pointer, &elements, 1, "");
+}
+
+LLVMValueRef displace(Emitter *e, LLVMValueRef pointer, int64_t elements) {
+    return advance(e, pointer, constant_i64(e, elements));
+}
+
+LLVMValueRef emit_pointer(Emitter *e, const Tensor *tensor, const Index *uniform) {
+    if (index_is_constant(uniform)) {
+        LLVMValueRef start = map_get(&e->tensors, tensor);
+        if (!start)
+            fail(e->context, FAULT_INTERNAL, NULL, "%s has no buffer", tensor->name);
+        return start;
+    }
+    bool is_new;
+    const void *pair[] = {tensor, uniform};
+    const void *key = intern(e->context, (const void *)pair, sizeof pair, sizeof pair, &is_new);
+    Scope *scope = index_scope(e, uniform);
+    LLVMValueRef known = map_get(&scope->known, key);
+    if (known)
+        return known;
+    const Term *term = innermost_term(e, uniform, scope);
+    LLVMValueRef rest = emit_pointer(e, tensor, without_term(e, uniform, term));
+    LLVMValueRef step = emit_index(e, add_term(e, index_constant(e->context, 0), term));
+    LLVMBasicBlockRef resume = LLVMGetInsertBlock(e->builder);
+    build_in(e, scope);
+    return remember(e, scope, key, advance(e, rest, step), resume);
+}
+
+static LLVMValueRef emit_in_lane(Emitter *e, const Index *index, int lane) {
+    return add(e, emit_index(e, uniform_part(e, index)), emit_lane_offset(e, index, lane));
+}
+
+LLVMValueRef emit_lane_offset(Emitter *e, const Index *index, int lane) {
+    int64_t stride = e->lane ? index_coefficient(index, e->lane) : 0;
+    LLVMValueRef sum = constant_i64(e, index->constant + stride * lane);
+    EACH (term, index->terms) {
+        const Atom *atom = term->atom;
+        if (atom->kind == ATOM_VAR || !atom_uses_lane(e, atom))
+            continue;
+        LLVMValueRef left = emit_in_lane(e, atom->left, lane);
+        LLVMValueRef right = atom->right ? emit_in_lane(e, atom->right, lane) : NULL;
+        sum = add(e, scale(e, combine(e, atom, left, right), term->coefficient), sum);
+    }
+    return sum;
+}
+
+// Narrow integers are quicker, and compare to masks that fit 32-bit elements.
+static LLVMTypeRef integer_type_for(Emitter *e, const Index *index) {
+    Interval uniform = uniform_part(e, index)->range;
+    int64_t reach =
+        max64(max64(-uniform.min, uniform.max), max64(-index->range.min, index->range.max));
+    return reach < INT32_MAX / 2 ? e->i32 : e->i64;
+}
+
+static LLVMValueRef narrow(Emitter *e, LLVMValueRef value, LLVMTypeRef type) {
+    return LLVMBuildTruncOrBitCast(e->builder, value, type, "");
+}
+
+// A constant, unless the lane shares a quotient, remainder or product with another variable.
+static LLVMValueRef emit_lane_offsets(Emitter *e, const Index *index, LLVMTypeRef type) {
+    LLVMValueRef offsets = LLVMConstNull(LLVMVectorType(type, (unsigned)e->lanes));
+    for (int lane = 0; has_lane(live_lanes(e), lane); lane++)
+        offsets = insert(e, offsets, narrow(e, emit_lane_offset(e, index, lane), type), lane);
+    return offsets;
+}
+
+static LLVMValueRef emit_uniform_lanes(Emitter *e, const Index *index, LLVMTypeRef type) {
+    return splat(e, narrow(e, emit_index(e, uniform_part(e, index)), type));
+}
+
+LLVMValueRef emit_index_value(Emitter *e, const Index *index) {
+    LLVMTypeRef type = e->type == TYPE_I32 ? e->i32 : integer_type_for(e, index);
+    LLVMValueRef value;
+    if (uses_lane(e, index)) {
+        value = emit_uniform_lanes(e, index, type);
+        value = add(e, value, emit_lane_offsets(e, index, type));
+    } else {
+        value = narrow(e, emit_index(e, index), type);
+    }
+    if (e->type == TYPE_I32)
+        return value;
+    return LLVMBuildSIToFP(e->builder, value, shaped_like(e->element, value), "");
+}
+
+// uniform >= -offsets, so that conditions which differ by a constant share their left side.
+static LLVMValueRef emit_condition(Emitter *e, const Index *condition) {
+    LLVMValueRef test = map_get(&e->run.masks, condition);
+    if (test)
+        return test;
+    LLVMValueRef uniform, offsets;
+    if (uses_lane(e, condition)) {
+        LLVMTypeRef type = type_size(e->type) == 4 ? integer_type_for(e, condition) : e->i64;
+        uniform = emit_uniform_lanes(e, condition, type);
+        offsets = emit_lane_offsets(e, condition, type);
+    } else {
+        uniform = emit_index(e, uniform_part(e, condition));
+        offsets = constant_i64(e, condition->constant);
+    }
+    test =
+        LLVMBuildICmp(e->builder, LLVMIntSGT, uniform, LLVMBuildNot(e->builder, offsets, ""), "");
+    map_put(e->context, &e->run.masks, condition, test);
+    return test;
+}
+
+Mask emit_mask(Emitter *e, IndexList conditions) {
+    Mask mask = {.lanes = live_lanes(e)};
+    EACH (condition, conditions) {
+        if ((*condition)->range.min >= 0)
+            continue;
+        LLVMValueRef test = emit_condition(e, *condition);
+        if (LLVMIsConstant(test)) {
+            for (int lane = 0; lane < e->lanes; lane++)
+                if (LLVMIsNull(extract(e, splat(e, test), lane)))
+                    mask.lanes &= ~((LaneSet)1 << lane);
+        } else if (lane_count(test)) {
+            mask.vector = both(e, mask.vector, test);
+        } else {
+            mask.scalar = both(e, mask.scalar, test);
+        }
+    }
+    return mask;
+}
+
+LLVMValueRef select_by_mask(Emitter *e, Mask mask, LLVMValueRef value, LLVMValueRef fill) {
+    if (mask.lanes == 0)
+        return fill;
+    LLVMValueRef test = mask.vector;
+    if (mask.lanes != live_lanes(e))
+        test = both(e, test, constant_lanes(e, mask.lanes));
+    if (test || lane_count(value) || lane_count(fill)) {
+        value = splat(e, value);
+        fill = splat(e, fill);
+    }
+    if (test)
+        value = choose(e, test, value, fill);
+    return mask.scalar ? choose(e, mask.scalar, value, fill) : value;
+}

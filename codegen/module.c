@@ -1,0 +1,154 @@
+// One LLVM module, from the plan to its bytes. Nothing here is shared, so threads do not meet.
+#include <llvm-c/Analysis.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "codegen/codegen.h"
+#include "codegen/emitter.h"
+#include "codegen/library.h"
+
+// The emitter leaves only dead code to remove: unused phis, and halves of transposes.
+static const char PASSES[] = "function(adce)";
+
+typedef struct {
+    Emitter emitter;
+    const Plan *plan;
+    int first, count;
+    const char *prefix;
+    CodeForm form;
+    const Blob *blob;
+
+    LLVMTargetMachineRef machine;
+    LLVMMemoryBufferRef output;
+    char diagnostic[512]; // the first error that the back end reports
+    Code code;
+} Job;
+
+static void release_job(void *argument) {
+    Job *job = argument;
+    if (job->output)
+        LLVMDisposeMemoryBuffer(job->output);
+    if (job->machine)
+        LLVMDisposeTargetMachine(job->machine);
+    LLVMDisposeBuilder(job->emitter.builder);
+    LLVMContextDispose(job->emitter.llvm); // with its module
+}
+
+// Without a handler, LLVM exits.
+static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *argument) {
+    Job *job = argument;
+    if (LLVMGetDiagInfoSeverity(diagnostic) != LLVMDSError || job->diagnostic[0])
+        return;
+    char *description = LLVMGetDiagInfoDescription(diagnostic);
+    (void)snprintf(job->diagnostic, sizeof job->diagnostic, "%s", description);
+    LLVMDisposeMessage(description);
+}
+
+static void start_module(Job *job) {
+    Emitter *e = &job->emitter;
+    e->llvm = LLVMContextCreate();
+    e->builder = LLVMCreateBuilderInContext(e->llvm);
+    defer(e->context, release_job, job);
+    LLVMContextSetDiagnosticHandler(e->llvm, note_diagnostic, job);
+    LLVMContextSetDiscardValueNames(e->llvm, job->form != CODE_LLVM);
+    e->module = LLVMModuleCreateWithNameInContext("texc", e->llvm);
+
+    e->i32 = LLVMInt32TypeInContext(e->llvm);
+    e->i64 = LLVMInt64TypeInContext(e->llvm);
+    e->pointer = LLVMPointerTypeInContext(e->llvm, 0);
+    LLVMTypeRef elements[] = {[TYPE_F32] = LLVMFloatTypeInContext(e->llvm),
+                              [TYPE_F64] = LLVMDoubleTypeInContext(e->llvm),
+                              [TYPE_I32] = e->i32};
+    e->element = elements[e->type];
+    e->lanes = e->target->vector_bytes / type_size(e->type);
+    e->vector = LLVMVectorType(e->element, (unsigned)e->lanes);
+}
+
+// The features alone say which instructions may be used. A CPU's name would bring in others, which
+// a hypervisor may have turned off.
+static void create_machine(Job *job) {
+    Emitter *e = &job->emitter;
+    const Target *target = e->target;
+    LLVMTargetRef architecture;
+    char *message = NULL;
+    if (LLVMGetTargetFromTriple(target->triple, &architecture, &message))
+        fail(e->context, FAULT_UNSUPPORTED, NULL, "LLVM cannot compile for %s: %s", target->name,
+             take_message(e->context, message));
+    job->machine = LLVMCreateTargetMachine(
+        architecture, target->triple, target_is_x86(target) ? "x86-64" : "generic",
+        target->features, LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMSetTarget(e->module, target->triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(job->machine);
+    LLVMSetModuleDataLayout(e->module, layout);
+    LLVMDisposeTargetData(layout);
+}
+
+static void add_blob(Emitter *e, const Blob *blob) {
+    LLVMValueRef bytes = LLVMConstStringInContext2(e->llvm, blob->bytes, blob->size, true);
+    LLVMValueRef global = LLVMAddGlobal(e->module, LLVMTypeOf(bytes), blob->symbol);
+    LLVMSetInitializer(global, bytes);
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetAlignment(global, CACHE_LINE_BYTES);
+}
+
+static void verify_and_clean(Job *job) {
+    Emitter *e = &job->emitter;
+    char *message = NULL;
+    bool is_broken = LLVMVerifyModule(e->module, LLVMReturnStatusAction, &message);
+    const char *reason = take_message(e->context, message);
+    if (is_broken)
+        fail(e->context, FAULT_INTERNAL, NULL, "the generated code is malformed: %s", reason);
+
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    LLVMErrorRef error = LLVMRunPasses(e->module, PASSES, NULL, options);
+    LLVMDisposePassBuilderOptions(options);
+    check_llvm(e->context, error, FAULT_INTERNAL, "run its passes");
+}
+
+static Code write_module(Job *job) {
+    Emitter *e = &job->emitter;
+    if (job->form == CODE_LLVM) {
+        const char *text = take_message(e->context, LLVMPrintModuleToString(e->module));
+        return (Code){text, strlen(text)};
+    }
+    char *message = NULL;
+    LLVMCodeGenFileType type = job->form == CODE_OBJECT ? LLVMObjectFile : LLVMAssemblyFile;
+    if (LLVMTargetMachineEmitToMemoryBuffer(job->machine, e->module, type, &message,
+                                            &job->output) ||
+        job->diagnostic[0])
+        fail(e->context, FAULT_INTERNAL, NULL, "LLVM cannot emit the code: %s%s",
+             take_message(e->context, message), job->diagnostic);
+    size_t size = LLVMGetBufferSize(job->output);
+    return (Code){memcpy(allocate(e->context, size + 1, 1), LLVMGetBufferStart(job->output), size),
+                  size};
+}
+
+static void run_job(void *argument) {
+    Job *job = argument;
+    Emitter *e = &job->emitter;
+    start_module(job);
+    create_machine(job);
+    for (int i = job->first; i < job->first + job->count; i++) {
+        const Function *function = job->plan->functions.items[i];
+        emit_function(e, function, format(e->context, "%s%s", job->prefix, function->name));
+    }
+    if (job->blob)
+        add_blob(e, job->blob);
+    verify_and_clean(job);
+    job->code = write_module(job);
+}
+
+Code generate_code(Context *context, const Plan *plan, int first, int count, const Target *target,
+                   const char *prefix, CodeForm form, const Blob *blob) {
+    Job job = {.emitter = {.context = context, .target = target, .type = plan->type},
+               .plan = plan,
+               .first = first,
+               .count = count,
+               .prefix = prefix,
+               .form = form,
+               .blob = blob};
+    with_llvm(context, run_job, &job);
+    return job.code;
+}

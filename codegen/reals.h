@@ -1,0 +1,85 @@
+// Shorthand for formulas on floats, which may be scalars or vectors of either width.
+#ifndef TEXC_CODEGEN_REALS_H
+#define TEXC_CODEGEN_REALS_H
+
+#include "codegen/emitter.h"
+
+typedef LLVMValueRef Real;
+
+static inline bool is_double(Real x) {
+    return LLVMGetTypeKind(scalar_type(x)) == LLVMDoubleTypeKind;
+}
+
+static inline int fraction_bits(Real x) {
+    return is_double(x) ? 52 : 23;
+}
+
+static inline int exponent_bias(Real x) {
+    return is_double(x) ? 1023 : 127;
+}
+
+static inline Real plus(Emitter *e, Real a, Real b) {
+    return LLVMBuildFAdd(e->builder, a, b, "");
+}
+
+static inline Real minus(Emitter *e, Real a, Real b) {
+    return LLVMBuildFSub(e->builder, a, b, "");
+}
+
+static inline Real times(Emitter *e, Real a, Real b) {
+    return LLVMBuildFMul(e->builder, a, b, "");
+}
+
+static inline Real over(Emitter *e, Real a, Real b) {
+    return LLVMBuildFDiv(e->builder, a, b, "");
+}
+
+static inline Real negated(Emitter *e, Real x) {
+    return LLVMBuildFNeg(e->builder, x, "");
+}
+
+// a * b + c, rounded once where the target can.
+static inline Real times_plus(Emitter *e, Real a, Real b, Real c) {
+    return e->target->has_fma ? intrinsic(e, "llvm.fma", a, b, c) : plus(e, times(e, a, b), c);
+}
+
+static inline Real magnitude(Emitter *e, Real x) {
+    return intrinsic(e, "llvm.fabs", x, NULL, NULL);
+}
+
+static inline Real with_sign_of(Emitter *e, Real x, Real sign) {
+    return intrinsic(e, "llvm.copysign", x, sign, NULL);
+}
+
+static inline LLVMValueRef compare(Emitter *e, Real a, LLVMRealPredicate relation, Real b) {
+    return LLVMBuildFCmp(e->builder, relation, a, b, "");
+}
+
+static inline LLVMValueRef is(Emitter *e, Real x, LLVMRealPredicate relation, double number) {
+    return compare(e, x, relation, real_like(x, number));
+}
+
+// These two keep a NaN.
+static inline Real at_least(Emitter *e, Real x, double low) {
+    return emit_operation(e, OP_MAX, (Real[]){x, real_like(x, low)});
+}
+
+static inline Real at_most(Emitter *e, Real x, double high) {
+    return emit_operation(e, OP_MIN, (Real[]){x, real_like(x, high)});
+}
+
+static inline LLVMValueRef to_bits(Emitter *e, Real x) {
+    return LLVMBuildBitCast(e->builder, x, shaped_like(is_double(x) ? e->i64 : e->i32, x), "");
+}
+
+static inline Real from_bits(Emitter *e, LLVMValueRef bits, Real model) {
+    return LLVMBuildBitCast(e->builder, bits, LLVMTypeOf(model), "");
+}
+
+// Clears the lowest bits of the fraction.
+static inline Real truncated(Emitter *e, Real x, int count) {
+    LLVMValueRef bits = to_bits(e, x);
+    return from_bits(e, both(e, bits, integer_like(bits, -((int64_t)1 << count))), x);
+}
+
+#endif

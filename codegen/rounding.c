@@ -1,0 +1,61 @@
+// Floor and remainder of floats, both exact. LLVM's own would call the C library.
+#include <math.h>
+
+#include "codegen/reals.h"
+
+Real emit_floor(Emitter *e, Real x) {
+    if (target_has_floor(e->target))
+        return intrinsic(e, "llvm.floor", x, NULL, NULL);
+    // From this size on every float is whole, so adding it rounds away the fraction.
+    double whole = ldexp(1, fraction_bits(x));
+    Real size = magnitude(e, x), shift = real_like(x, whole);
+    Real nearest = with_sign_of(e, minus(e, plus(e, size, shift), shift), x);
+    Real excess = choose(e, compare(e, nearest, LLVMRealOGT, x), real_like(x, 1), real_like(x, 0));
+    Real below = minus(e, nearest, excess);
+    return choose(e, is(e, size, LLVMRealOLT, whole), below, x);
+}
+
+// Long division in base 2, for a finite dividend and a positive divisor. Each round subtracts the
+// largest divisor x 2^k that fits, which is exact. Where 2^k itself would overflow, the multiple
+// is built up over several rounds.
+static Real long_division_remainder(Emitter *e, Real dividend, Real divisor) {
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(e->builder);
+    LLVMBasicBlockRef after = new_block(e, "divided"), round = new_block(e, "divide");
+    LLVMBuildBr(e->builder, round);
+    LLVMPositionBuilderAtEnd(e->builder, round);
+    Real rest = LLVMBuildPhi(e->builder, LLVMTypeOf(dividend), "");
+    Real unit = LLVMBuildPhi(e->builder, LLVMTypeOf(dividend), "");
+
+    Real ratio = over(e, rest, unit);
+    Real power =
+        truncated(e, at_most(e, ratio, ldexp(1, exponent_bias(ratio))), fraction_bits(ratio));
+    Real multiple = times(e, unit, power);
+    LLVMValueRef is_reached = is(e, ratio, LLVMRealOLT, INFINITY);
+    LLVMValueRef fits = both(e, is_reached, compare(e, rest, LLVMRealOGE, divisor));
+    Real next_rest = choose(e, fits, minus(e, rest, multiple), rest);
+    Real next_unit = choose(e, is_reached, divisor, multiple);
+    LLVMBuildCondBr(e->builder, any_lane(e, compare(e, next_rest, LLVMRealOGE, divisor)), round,
+                    after);
+
+    add_incoming(rest, dividend, before);
+    add_incoming(rest, next_rest, round);
+    add_incoming(unit, divisor, before);
+    add_incoming(unit, next_unit, round);
+    LLVMPositionBuilderAtEnd(e->builder, after);
+    return next_rest;
+}
+
+Real emit_mod(Emitter *e, Real x, Real y) {
+    // The loop branches on every lane, so even the dead ones must hold a definite number.
+    x = LLVMBuildFreeze(e->builder, x, "");
+    y = LLVMBuildFreeze(e->builder, y, "");
+    Real dividend = magnitude(e, x), divisor = magnitude(e, y);
+    LLVMValueRef is_defined = is(e, dividend, LLVMRealOLT, INFINITY);
+    is_defined = both(e, is_defined, is(e, divisor, LLVMRealOGT, 0));
+    dividend = choose(e, is_defined, dividend, real_like(x, NAN));
+
+    Real rest = with_sign_of(e, long_division_remainder(e, dividend, divisor), x);
+    Real same_sign = with_sign_of(e, rest, y);
+    LLVMValueRef has_wrong_sign = compare(e, rest, LLVMRealONE, same_sign);
+    return choose(e, has_wrong_sign, plus(e, rest, y), same_sign);
+}

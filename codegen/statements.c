@@ -1,0 +1,283 @@
+// Functions, loops and branches. Vector registers become SSA values as they go.
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
+#include "codegen/emitter.h"
+
+enum { LOOP_ALIGNMENT = 32 };
+
+// The registers, as they are when control leaves a block.
+typedef struct {
+    LLVMValueRef *registers;
+    LLVMBasicBlockRef block;
+} Edge;
+
+static void emit_block(Emitter *e, Block block);
+
+static Edge current_edge(Emitter *e) {
+    void *copy = duplicate(e->context, (void *)e->registers, (size_t)e->register_count,
+                           sizeof(LLVMValueRef));
+    return (Edge){(LLVMValueRef *)copy, LLVMGetInsertBlock(e->builder)};
+}
+
+static void join(Emitter *e, LLVMBasicBlockRef block, Edge a, Edge b) {
+    LLVMPositionBuilderAtEnd(e->builder, block);
+    for (int i = 0; i < e->register_count; i++) {
+        e->registers[i] = a.registers[i];
+        if (a.registers[i] != b.registers[i]) {
+            e->registers[i] = LLVMBuildPhi(e->builder, e->vector, "");
+            add_incoming(e->registers[i], a.registers[i], a.block);
+            add_incoming(e->registers[i], b.registers[i], b.block);
+        }
+    }
+}
+
+static void emit_scope(Emitter *e, Scope scope, Block body) {
+    scope.outer = e->scope;
+    scope.depth = e->scope->depth + 1;
+    e->scope = &scope;
+    emit_block(e, body);
+    e->scope = scope.outer;
+}
+
+// Gives a phi to each register that the block assigns. Returns whether the block has a loop.
+static bool add_loop_phis(Emitter *e, Block block, LLVMValueRef *phis) {
+    bool has_loop = false;
+    EACH (item, block) {
+        const Statement *statement = *item;
+        if (statement->kind == STATEMENT_ASSIGN) {
+            if (statement->target < 0 || statement->target >= e->register_count)
+                fail(e->context, FAULT_INTERNAL, NULL, "there is no register %d",
+                     statement->target);
+            if (!phis[statement->target])
+                e->registers[statement->target] = phis[statement->target] =
+                    LLVMBuildPhi(e->builder, e->vector, "");
+        }
+        has_loop |= statement->kind == STATEMENT_LOOP;
+        has_loop |= add_loop_phis(e, statement->body, phis);
+        has_loop |= add_loop_phis(e, statement->otherwise, phis);
+    }
+    return has_loop;
+}
+
+static void align_loop(Emitter *e, LLVMValueRef back_branch) {
+    const char name[] = "llvm.loop.align", kind[] = "llvm.loop";
+    LLVMMetadataRef property[] = {LLVMMDStringInContext2(e->llvm, name, sizeof name - 1),
+                                  LLVMValueAsMetadata(constant_i32(e, LOOP_ALIGNMENT))};
+    LLVMMetadataRef fields[] = {LLVMTemporaryMDNode(e->llvm, NULL, 0),
+                                LLVMMDNodeInContext2(e->llvm, property, 2)};
+    LLVMMetadataRef loop = LLVMMDNodeInContext2(e->llvm, fields, 2);
+    LLVMMetadataReplaceAllUsesWith(fields[0], loop); // a loop's first field is itself
+    LLVMSetMetadata(back_branch, LLVMGetMDKindIDInContext(e->llvm, kind, sizeof kind - 1),
+                    LLVMMetadataAsValue(e->llvm, loop));
+}
+
+// Tests at the bottom, so it runs at least once.
+static void emit_repetition(Emitter *e, const Var *var, LLVMValueRef first, LLVMValueRef end,
+                            Block body) {
+    Edge before = current_edge(e);
+    LLVMBasicBlockRef after = new_block(e, "done"), top = new_block(e, var->name);
+    LLVMBuildBr(e->builder, top);
+    LLVMPositionBuilderAtEnd(e->builder, top);
+    LLVMValueRef counter = LLVMBuildPhi(e->builder, e->i64, var->name);
+    LLVMValueRef *phis = NEW_ARRAY(e->context, LLVMValueRef, e->register_count);
+    bool has_inner_loop = add_loop_phis(e, body, phis);
+
+    emit_scope(e, (Scope){.var = var, .counter = counter, .entry = before.block}, body);
+
+    LLVMBasicBlockRef bottom = LLVMGetInsertBlock(e->builder);
+    LLVMValueRef next = LLVMBuildNSWAdd(e->builder, counter, constant_i64(e, 1), "");
+    LLVMValueRef goes_on = LLVMBuildICmp(e->builder, LLVMIntNE, next, end, "");
+    LLVMValueRef branch = LLVMBuildCondBr(e->builder, goes_on, top, after);
+    if (!has_inner_loop)
+        align_loop(e, branch);
+    add_incoming(counter, first, before.block);
+    add_incoming(counter, next, bottom);
+    for (int i = 0; i < e->register_count; i++)
+        if (phis[i]) {
+            add_incoming(phis[i], before.registers[i], before.block);
+            add_incoming(phis[i], e->registers[i], bottom);
+        }
+    LLVMPositionBuilderAtEnd(e->builder, after);
+}
+
+static void emit_repetition_if_any(Emitter *e, const Var *var, LLVMValueRef first, LLVMValueRef end,
+                                   Block body) {
+    LLVMBasicBlockRef after = new_block(e, "after"), start = new_block(e, "start");
+    LLVMBuildCondBr(e->builder, LLVMBuildICmp(e->builder, LLVMIntSLT, first, end, ""), start,
+                    after);
+    Edge skipped = current_edge(e);
+    Scope scope = {.outer = e->scope, .depth = e->scope->depth + 1, .entry = skipped.block};
+    e->scope = &scope;
+    LLVMPositionBuilderAtEnd(e->builder, start);
+    emit_repetition(e, var, first, end, body);
+    LLVMBuildBr(e->builder, after);
+    e->scope = scope.outer;
+    join(e, after, skipped, current_edge(e));
+}
+
+typedef struct {
+    LLVMValueRef value;
+    Interval range;
+} Bound;
+
+// The greatest of a number and some indices, or the least.
+static Bound emit_bound(Emitter *e, int64_t number, IndexList indices, bool is_greatest) {
+    int64_t (*pick)(int64_t, int64_t) = is_greatest ? max64 : min64;
+    Bound bound = {constant_i64(e, number), {number, number}};
+    EACH (index, indices) {
+        Interval old = bound.range, other = (*index)->range;
+        bound.range = (Interval){pick(old.min, other.min), pick(old.max, other.max)};
+        if (is_greatest ? other.max <= old.min : other.min >= old.max)
+            continue;
+        LLVMValueRef value = emit_index(e, *index);
+        bool always_wins = is_greatest ? other.min >= old.max : other.max <= old.min;
+        bound.value = always_wins ? value
+                                  : intrinsic(e, is_greatest ? "llvm.smax" : "llvm.smin",
+                                              bound.value, value, NULL);
+    }
+    return bound;
+}
+
+static void emit_loop(Emitter *e, const Statement *loop) {
+    Bound first = emit_bound(e, 0, loop->lower, true);
+    Bound end = emit_bound(e, loop->var->extent, loop->upper, false);
+    if (first.range.max < end.range.min)
+        emit_repetition(e, loop->var, first.value, end.value, loop->body);
+    else if (first.range.min < end.range.max)
+        emit_repetition_if_any(e, loop->var, first.value, end.value, loop->body);
+}
+
+static Edge emit_arm(Emitter *e, Edge from, LLVMBasicBlockRef start, Block body,
+                     LLVMBasicBlockRef after) {
+    memcpy((void *)e->registers, (void *)from.registers,
+           (size_t)e->register_count * sizeof(LLVMValueRef));
+    LLVMPositionBuilderAtEnd(e->builder, start);
+    emit_scope(e, (Scope){.entry = from.block}, body);
+    LLVMBuildBr(e->builder, after);
+    return current_edge(e);
+}
+
+static void emit_if(Emitter *e, const Statement *branch) {
+    Mask mask = emit_mask(e, branch->conditions);
+    if (mask.lanes == 0 || !mask.scalar) {
+        emit_block(e, mask.lanes ? branch->body : branch->otherwise);
+        return;
+    }
+    LLVMBasicBlockRef after = new_block(e, "after"), no = new_block(e, "else");
+    LLVMBasicBlockRef yes = new_block(e, "then");
+    LLVMBuildCondBr(e->builder, mask.scalar, yes, no);
+    Edge before = current_edge(e);
+    Edge taken = emit_arm(e, before, yes, branch->body, after);
+    join(e, after, taken, emit_arm(e, before, no, branch->otherwise, after));
+}
+
+static void emit_prefetch(Emitter *e, const Statement *prefetch) {
+    LLVMValueRef base = emit_pointer(e, prefetch->tensor, uniform_part(e, prefetch->position));
+    int64_t locality = 4 - min64(max64(prefetch->target, 1), CACHE_LEVELS);
+    LLVMValueRef arguments[] = {advance(e, base, emit_lane_offset(e, prefetch->position, 0)),
+                                constant_i32(e, 0),                             // to read
+                                constant_i32(e, locality), constant_i32(e, 1)}; // data
+    call_intrinsic(e, "llvm.prefetch", &e->pointer, 1, arguments, COUNT_OF(arguments));
+}
+
+// No instruction, but for all that LLVM knows it changes any memory.
+static void emit_fence(Emitter *e) {
+    const char clobber[] = "~{memory}";
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(e->llvm), NULL, 0, false);
+    LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, clobber, sizeof clobber - 1, true, false,
+                                            LLVMInlineAsmDialectATT, false);
+    LLVMBuildCall2(e->builder, type, nothing, NULL, 0, "");
+}
+
+static bool ends_run(const Statement *statement) {
+    return statement->kind == STATEMENT_LOOP || statement->kind == STATEMENT_IF ||
+           statement->kind == STATEMENT_FENCE;
+}
+
+static void start_run(Emitter *e, Block block, int first) {
+    e->run = (Run){0};
+    for (int i = first; i < block.count && !ends_run(block.items[i]); i++) {
+        e->lane = block.items[i]->lane;
+        if (block.items[i]->kind != STATEMENT_PREFETCH)
+            note_strided_loads(e, block.items[i]->value);
+    }
+}
+
+static void emit_block(Emitter *e, Block block) {
+    start_run(e, block, 0);
+    for (int at = 0, count; at < block.count; at += count) {
+        const Statement *statement = block.items[at];
+        e->statement = statement;
+        e->lane = ends_run(statement) ? NULL : statement->lane;
+        count = 1;
+        switch (statement->kind) {
+        case STATEMENT_LOOP: emit_loop(e, statement); break;
+        case STATEMENT_IF: emit_if(e, statement); break;
+        case STATEMENT_FENCE: emit_fence(e); break;
+        case STATEMENT_PREFETCH: emit_prefetch(e, statement); break;
+        case STATEMENT_ASSIGN:
+            e->registers[statement->target] = splat(e, emit_value(e, statement->value));
+            break;
+        case STATEMENT_STORE:
+            while (at + count < block.count && block.items[at + count]->kind == STATEMENT_STORE)
+                count++;
+            emit_stores(e, LIST_OF(Block, block.items + at, count));
+            break;
+        }
+        if (ends_run(statement))
+            start_run(e, block, at + 1);
+    }
+}
+
+static void set_attribute(Emitter *e, const char *name, const char *value) {
+    LLVMAddAttributeAtIndex(e->function, LLVMAttributeFunctionIndex,
+                            LLVMCreateStringAttribute(e->llvm, name, (unsigned)strlen(name), value,
+                                                      (unsigned)strlen(value)));
+}
+
+static void declare_function(Emitter *e, const char *symbol) {
+    LLVMTypeRef parameters[] = {e->pointer, e->i64, e->i64, e->pointer};
+    LLVMTypeRef type =
+        LLVMFunctionType(LLVMVoidTypeInContext(e->llvm), parameters, COUNT_OF(parameters), false);
+    e->function = LLVMAddFunction(e->module, symbol, type);
+    LLVMAddAttributeAtIndex(e->function, LLVMAttributeFunctionIndex, attribute(e, "nounwind", 0));
+    set_attribute(e, "tune-cpu", e->target->cpu);
+    set_attribute(e, "prefer-vector-width", "512");
+}
+
+static void name_tensor(Emitter *e, const Tensor *tensor, LLVMValueRef address) {
+    LLVMSetValueName2(address, tensor->name, strlen(tensor->name));
+    map_put(e->context, &e->tensors, tensor, address);
+}
+
+static void find_tensors(Emitter *e, const Function *function) {
+    e->tensors = (Map){0};
+    for (int i = 0; i < function->buffers.count; i++) {
+        LLVMValueRef slot = LLVMBuildGEP2(e->builder, e->pointer, LLVMGetParam(e->function, 0),
+                                          (LLVMValueRef[]){constant_i64(e, i)}, 1, "");
+        name_tensor(e, function->buffers.items[i],
+                    LLVMBuildLoad2(e->builder, e->pointer, slot, ""));
+    }
+    EACH (scratch, function->scratch)
+        name_tensor(
+            e, scratch->tensor,
+            displace(e, LLVMGetParam(e->function, 3), scratch->offset / type_size(e->type)));
+}
+
+void emit_function(Emitter *e, const Function *function, const char *symbol) {
+    declare_function(e, symbol);
+    LLVMPositionBuilderAtEnd(e->builder,
+                             LLVMAppendBasicBlockInContext(e->llvm, e->function, "entry"));
+    find_tensors(e, function);
+    e->sink = NULL;
+    e->scope = NEW(e->context, Scope);
+    e->register_count = function->registers;
+    e->registers = NEW_ARRAY(e->context, LLVMValueRef, function->registers);
+    for (int i = 0; i < function->registers; i++)
+        e->registers[i] = LLVMGetUndef(e->vector);
+
+    emit_repetition_if_any(e, function->task, LLVMGetParam(e->function, 1),
+                           LLVMGetParam(e->function, 2), function->body);
+    LLVMBuildRetVoid(e->builder);
+}

@@ -1,0 +1,113 @@
+// Walks values, computing each once in a run.
+#include <math.h>
+#include <string.h>
+
+#include "codegen/emitter.h"
+
+// A result stands for as long as its operands do, which an assignment to a register may end.
+typedef struct {
+    LLVMValueRef operands[3], result;
+    const Statement *checked_in;
+} Computed;
+
+static LLVMValueRef emit_constant(Emitter *e, double number) {
+    if (e->type != TYPE_I32)
+        return LLVMConstReal(e->element, number);
+    return constant_i32(e, fabs(number) < 0x1p63 ? (int64_t)number : 0);
+}
+
+static LLVMValueRef read_register(Emitter *e, const Value *value) {
+    if (value->number < 0 || value->number >= e->register_count)
+        fail(e->context, FAULT_INTERNAL, NULL, "there is no register %g", value->number);
+    return e->registers[(int)value->number];
+}
+
+// Which operand of a sum or difference is a product to fuse with it, or -1.
+static int fused_product(const Emitter *e, const Value *value) {
+    if ((value->op != OP_ADD && value->op != OP_SUB) || e->type == TYPE_I32 || !e->target->has_fma)
+        return -1;
+    if (value->args[1]->op == OP_MUL)
+        return 1;
+    return value->args[0]->op == OP_MUL ? 0 : -1;
+}
+
+static void emit_operands(Emitter *e, const Value *value, LLVMValueRef *operands) {
+    int product = fused_product(e, value), count = 0;
+    for (int i = 0; i < op_info(value->op)->arity; i++) {
+        const Value *operand = value->args[i];
+        if (i == product) {
+            operands[count++] = emit_value(e, operand->args[0]);
+            operands[count++] = emit_value(e, operand->args[1]);
+        } else if (value->op != OP_GUARD || i == 1 || operand->op != OP_LOAD) {
+            operands[count++] = emit_value(e, operand);
+        }
+    }
+}
+
+static LLVMValueRef emit_fused(Emitter *e, const Value *value, int product,
+                               const LLVMValueRef *operands) {
+    LLVMValueRef a = operands[product], b = operands[product + 1], c = operands[product ? 0 : 2];
+    if (value->op == OP_SUB && product == 1)
+        a = LLVMBuildFNeg(e->builder, a, "");
+    else if (value->op == OP_SUB)
+        c = LLVMBuildFNeg(e->builder, c, "");
+    return intrinsic(e, "llvm.fma", a, b, c);
+}
+
+static LLVMValueRef emit_arithmetic(Emitter *e, const Value *value, const LLVMValueRef *operands) {
+    LLVMValueRef shaped[3] = {0};
+    bool is_vector = false;
+    for (int i = 0; i < 3 && operands[i]; i++)
+        is_vector |= lane_count(operands[i]) > 0;
+    for (int i = 0; i < 3 && operands[i]; i++)
+        shaped[i] = is_vector ? splat(e, operands[i]) : operands[i];
+    int product = fused_product(e, value);
+    return product >= 0 ? emit_fused(e, value, product, shaped)
+                        : emit_operation(e, value->op, shaped);
+}
+
+// Lanes past the extent of a lane variable that the operand uses are left out.
+static LLVMValueRef emit_live_fold(Emitter *e, const Value *fold, LLVMValueRef operand) {
+    operand = splat(e, operand);
+    if (e->lane && var_position(value_free_vars(e->context, fold), e->lane) >= 0) {
+        LLVMValueRef identity = emit_constant(e, reducer_identity(fold->reducer, e->type));
+        operand = choose(e, constant_lanes(e, live_lanes(e)), operand, splat(e, identity));
+    }
+    return emit_fold(e, fold->reducer, operand);
+}
+
+static LLVMValueRef compute(Emitter *e, const Value *value, const LLVMValueRef *operands) {
+    switch (value->op) {
+    case OP_CONSTANT: return emit_constant(e, value->number);
+    case OP_INDEX: return emit_index_value(e, value->indices.items[0]);
+    case OP_LOAD: return emit_load(e, value, (IndexList){0}, LLVMConstNull(e->element));
+    case OP_GUARD:
+        if (value->args[0]->op == OP_LOAD)
+            return emit_load(e, value->args[0], value->indices, operands[0]);
+        return select_by_mask(e, emit_mask(e, value->indices), operands[0], operands[1]);
+    case OP_FOLD: return emit_live_fold(e, value, operands[0]);
+    default: return emit_arithmetic(e, value, operands);
+    }
+}
+
+LLVMValueRef emit_value(Emitter *e, const Value *value) {
+    if (value->op == OP_REGISTER)
+        return read_register(e, value);
+    Computed *computed = map_get(&e->run.values, value);
+    if (!computed) {
+        computed = NEW(e->context, Computed);
+        map_put(e->context, &e->run.values, value, computed);
+    }
+    if (computed->checked_in == e->statement)
+        return computed->result;
+
+    LLVMValueRef operands[3] = {0};
+    emit_operands(e, value, operands);
+    if (!computed->result ||
+        memcmp((void *)operands, (void *)computed->operands, sizeof operands) != 0) {
+        memcpy((void *)computed->operands, (void *)operands, sizeof operands);
+        computed->result = compute(e, value, operands);
+    }
+    computed->checked_in = e->statement;
+    return computed->result;
+}
