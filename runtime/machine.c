@@ -1,0 +1,108 @@
+// How much of the machine this process may use.
+#include "runtime/runtime.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { RT_PATH_BYTES = 1024, RT_CPU_MASK_WORDS = 128 };
+
+double rt_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+int rt_affinity_cpus(void) {
+    uint64_t mask[RT_CPU_MASK_WORDS] = {0};
+    if (syscall(SYS_sched_getaffinity, 0, sizeof mask, mask) < 0)
+        return 1;
+    int count = 0;
+    for (int i = 0; i < RT_CPU_MASK_WORDS; i++)
+        count += __builtin_popcountll(mask[i]);
+    return count;
+}
+
+static FILE *rt_open(const char *folder, const char *name) {
+    char path[RT_PATH_BYTES];
+    bool fits = snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path;
+    return fits ? fopen(path, "re") : NULL;
+}
+
+// One of the numbers on a file's first line, or 0 if it is not there.
+static double rt_read_number(const char *folder, const char *name, int position) {
+    char line[64] = "";
+    FILE *file = rt_open(folder, name);
+    if (!file)
+        return 0;
+    char *rest = fgets(line, sizeof line, file);
+    (void)fclose(file);
+    double number = 0;
+    for (int i = 0; rest && i <= position; i++)
+        number = (double)strtoll(rest, &rest, 10);
+    return number;
+}
+
+// These give the limit that one cgroup of either version sets; one that is not positive is none.
+static double rt_cpu_quota(const char *group) {
+    double period = rt_read_number(group, "cpu.max", 1);
+    if (period > 0)
+        return rt_read_number(group, "cpu.max", 0) / period;
+    period = rt_read_number(group, "cpu.cfs_period_us", 0);
+    return period > 0 ? rt_read_number(group, "cpu.cfs_quota_us", 0) / period : 0;
+}
+
+static double rt_memory_quota(const char *group) {
+    double bytes = rt_read_number(group, "memory.max", 0);
+    return bytes > 0 ? bytes : rt_read_number(group, "memory.limit_in_bytes", 0);
+}
+
+static bool rt_is_listed(const char *word, const char *list) {
+    size_t length = strlen(word);
+    for (const char *at = list; (at = strstr(at, word)); at += length)
+        if ((at == list || at[-1] == ',') && (at[length] == ',' || at[length] == '\0'))
+            return true;
+    return false;
+}
+
+// Lowers `limit` to the quota of each of the process's groups, and of each group above them.
+static double rt_apply_quotas(const char *root, const char *controller,
+                              double (*quota_of)(const char *group), double limit) {
+    FILE *file = rt_open(root, "proc/self/cgroup");
+    if (!file)
+        return limit;
+    char line[RT_PATH_BYTES], group[2 * RT_PATH_BYTES];
+    while (fgets(line, sizeof line, file)) { // number:controllers:path; version 2 lists none
+        line[strcspn(line, "\n")] = '\0';
+        char *controllers = strchr(line, ':');
+        char *path = controllers ? strchr(++controllers, ':') : NULL;
+        if (!path)
+            continue;
+        *path++ = '\0';
+        if (*controllers && !rt_is_listed(controller, controllers))
+            continue;
+        for (char *end = path + strlen(path); end; end = strrchr(path, '/')) {
+            *end = '\0';
+            bool fits = snprintf(group, sizeof group, "%s/sys/fs/cgroup/%s%s", root,
+                                 *controllers ? controller : "", path) < (int)sizeof group;
+            double quota = fits ? quota_of(group) : 0;
+            limit = quota > 0 && quota < limit ? quota : limit;
+        }
+    }
+    (void)fclose(file);
+    return limit;
+}
+
+int rt_default_threads(const char *root) {
+    double cpus = rt_apply_quotas(root, "cpu", rt_cpu_quota, rt_affinity_cpus());
+    int whole = (int)cpus + ((int)cpus < cpus);
+    return whole < RT_MAX_WORKERS ? whole : (int)RT_MAX_WORKERS;
+}
+
+double rt_memory_limit(const char *root) {
+    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return rt_apply_quotas(root, "memory", rt_memory_quota, installed);
+}

@@ -1,0 +1,224 @@
+// The process's threads.
+//
+// A job's tasks are cut into units, and each worker is dealt a run of them: the same run every
+// time, so that its data is still in its cache. It takes units from the front of its own share,
+// then from the back of the others'. A job ends when its units are done, so nobody waits for a
+// thread that has not claimed any. A thread looks at the job only while it holds units that it has
+// not reported, and so never sees the job change.
+#include "runtime/runtime.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define RT_OWN_LINES __attribute__((aligned(128))) // CPUs fetch cache lines in pairs
+#define RT_SPIN_SECONDS 500e-6                     // before a waiting thread sleeps
+#define RT_REGROW_SECONDS 0.1                      // before a pool that is too small tries again
+
+enum { RT_UNITS_PER_WORKER = 32, RT_PAUSES_PER_YIELD = 256 };
+
+typedef struct {
+    uint32_t front, end;
+} RtUnits;
+
+typedef struct RT_OWN_LINES {
+    uint32_t share; // the units that are unclaimed: front << 16 | end
+    uint32_t is_asleep;
+    pthread_t thread;
+} RtWorker;
+
+static struct {
+    // Only the caller that holds the pool touches these.
+    RT_OWN_LINES bool is_held;
+    int threads; // they are workers 1 and up
+    double regrow_time;
+
+    RT_OWN_LINES RtJob job;
+    uint32_t units;
+    RT_OWN_LINES uint32_t unfinished; // units
+    RT_OWN_LINES bool is_stopping;
+    RtWorker workers[RT_MAX_WORKERS];
+} rt_pool;
+
+static void rt_pause(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
+// Spins, while letting other threads have the CPU, and gives up after a while.
+static bool rt_spin(RtWorker *self, bool (*is_ready)(RtWorker *)) {
+    for (double deadline = 0;; sched_yield()) {
+        for (int i = 0; i < RT_PAUSES_PER_YIELD; i++) {
+            if (is_ready(self))
+                return true;
+            rt_pause();
+        }
+        double now = rt_seconds();
+        if (deadline > 0 && now > deadline)
+            return false;
+        deadline = deadline > 0 ? deadline : now + RT_SPIN_SECONDS;
+    }
+}
+
+static void rt_wait(RtWorker *self, bool (*is_ready)(RtWorker *)) {
+    while (!rt_spin(self, is_ready)) {
+        __atomic_store_n(&self->is_asleep, 1, __ATOMIC_SEQ_CST);
+        if (!is_ready(self))
+            syscall(SYS_futex, &self->is_asleep, FUTEX_WAIT_PRIVATE, 1, NULL, NULL, 0);
+        __atomic_store_n(&self->is_asleep, 0, __ATOMIC_SEQ_CST);
+    }
+}
+
+static void rt_wake(RtWorker *worker) {
+    if (__atomic_load_n(&worker->is_asleep, __ATOMIC_SEQ_CST) &&
+        __atomic_exchange_n(&worker->is_asleep, 0, __ATOMIC_SEQ_CST))
+        syscall(SYS_futex, &worker->is_asleep, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+static uint32_t rt_pack(uint32_t front, uint32_t end) {
+    return front << 16 | end;
+}
+
+static RtUnits rt_unpack(uint32_t share) {
+    RtUnits units = {share >> 16, share & 0xffff};
+    return units;
+}
+
+// Takes half of what is left of a share: few claims, and small ones when the end is near.
+static bool rt_claim(RtWorker *owner, bool from_front, RtUnits *claimed) {
+    uint32_t share = __atomic_load_n(&owner->share, __ATOMIC_RELAXED), rest;
+    do {
+        RtUnits left = rt_unpack(share);
+        if (left.front == left.end)
+            return false;
+        uint32_t count = (left.end - left.front + 1) / 2;
+        claimed->front = from_front ? left.front : left.end - count;
+        claimed->end = claimed->front + count;
+        rest = from_front ? rt_pack(claimed->end, left.end) : rt_pack(left.front, claimed->front);
+    } while (!__atomic_compare_exchange_n(&owner->share, &share, rest, true, __ATOMIC_ACQUIRE,
+                                          __ATOMIC_RELAXED));
+    return true;
+}
+
+// Does what it can claim of a share, and gives how many units that was.
+static uint32_t rt_drain(int worker, int owner) {
+    const RtJob *job = &rt_pool.job;
+    uint32_t done = 0;
+    for (RtUnits units; rt_claim(&rt_pool.workers[owner], owner == worker, &units);) {
+        job->function(job->buffers, job->tasks * units.front / rt_pool.units,
+                      job->tasks * units.end / rt_pool.units,
+                      job->scratch + (size_t)worker * job->scratch_bytes);
+        done += units.end - units.front;
+    }
+    return done;
+}
+
+static void rt_take_part(int worker) {
+    uint32_t done = rt_drain(worker, worker);
+    if (done == 0 && worker != 0)
+        return; // its share was stolen, and the job may be over
+    for (int i = 1; i < rt_pool.job.workers; i++)
+        done += rt_drain(worker, (worker + i) % rt_pool.job.workers);
+    if (__atomic_sub_fetch(&rt_pool.unfinished, done, __ATOMIC_SEQ_CST) == 0)
+        rt_wake(&rt_pool.workers[0]);
+}
+
+static bool rt_is_stopping(void) {
+    return __atomic_load_n(&rt_pool.is_stopping, __ATOMIC_SEQ_CST);
+}
+
+static bool rt_is_wanted(RtWorker *self) {
+    RtUnits share = rt_unpack(__atomic_load_n(&self->share, __ATOMIC_SEQ_CST));
+    return share.front != share.end || rt_is_stopping();
+}
+
+static bool rt_is_finished(RtWorker *caller) {
+    (void)caller;
+    return __atomic_load_n(&rt_pool.unfinished, __ATOMIC_SEQ_CST) == 0;
+}
+
+static void *rt_serve(void *argument) {
+    RtWorker *self = (RtWorker *)argument;
+    while (!rt_is_stopping()) {
+        rt_wait(self, rt_is_wanted);
+        rt_take_part((int)(self - rt_pool.workers));
+    }
+    return NULL;
+}
+
+// More workers than CPUs would only take turns, and a thread that cannot start is done without.
+static void rt_grow(int workers) {
+    int cpus = rt_affinity_cpus();
+    sigset_t all, before; // a thread inherits its mask, and signals are the application's
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (int next = rt_pool.threads + 1; next < workers && next < cpus; next++) {
+        RtWorker *worker = &rt_pool.workers[next];
+        if (pthread_create(&worker->thread, NULL, rt_serve, worker) != 0)
+            break;
+        rt_pool.threads = next;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (rt_pool.threads + 1 < workers)
+        rt_pool.regrow_time = rt_seconds() + RT_REGROW_SECONDS;
+}
+
+static bool rt_hold_pool(void) {
+    return !__atomic_exchange_n(&rt_pool.is_held, true, __ATOMIC_ACQUIRE);
+}
+
+static void rt_deal(const RtJob *job, uint32_t workers) {
+    uint32_t most = workers * RT_UNITS_PER_WORKER;
+    uint32_t units = job->tasks < most ? (uint32_t)job->tasks : most;
+    rt_pool.job = *job;
+    rt_pool.job.workers = (int)workers;
+    rt_pool.units = units;
+    __atomic_store_n(&rt_pool.unfinished, units, __ATOMIC_RELAXED);
+    for (uint32_t w = 1; w < workers; w++)
+        __atomic_store_n(&rt_pool.workers[w].share,
+                         rt_pack(units * w / workers, units * (w + 1) / workers), __ATOMIC_RELEASE);
+    // This one also orders the others before the looks at who is asleep.
+    __atomic_store_n(&rt_pool.workers[0].share, rt_pack(0, units / workers), __ATOMIC_SEQ_CST);
+    for (uint32_t w = 1; w < workers; w++)
+        rt_wake(&rt_pool.workers[w]);
+}
+
+void rt_pool_run(const RtJob *job) {
+    if (!rt_hold_pool()) {
+        job->function(job->buffers, 0, job->tasks, job->scratch);
+        return;
+    }
+    if (rt_pool.threads + 1 < job->workers && rt_seconds() >= rt_pool.regrow_time)
+        rt_grow(job->workers);
+    rt_deal(job, (uint32_t)(rt_pool.threads < job->workers ? rt_pool.threads + 1 : job->workers));
+    rt_take_part(0);
+    rt_wait(&rt_pool.workers[0], rt_is_finished);
+    __atomic_store_n(&rt_pool.is_held, false, __ATOMIC_RELEASE);
+}
+
+// The child of a fork has none of the threads.
+static void rt_forget_pool(void) {
+    memset(&rt_pool, 0, sizeof rt_pool);
+}
+
+__attribute__((constructor)) static void rt_watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, rt_forget_pool);
+}
+
+// Their code is about to be unloaded. The pool stays held, so any later job runs on its caller.
+__attribute__((destructor)) static void rt_stop_threads(void) {
+    if (!rt_hold_pool())
+        return; // the process is exiting in the middle of a job
+    __atomic_store_n(&rt_pool.is_stopping, true, __ATOMIC_SEQ_CST);
+    for (int w = 1; w <= rt_pool.threads; w++) {
+        rt_wake(&rt_pool.workers[w]);
+        pthread_join(rt_pool.workers[w].thread, NULL);
+    }
+}

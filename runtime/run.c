@@ -1,0 +1,166 @@
+// Runs a table of steps. A workspace holds the tensors, each worker's scratch, and then the
+// addresses of a step's buffers if they are too many for the stack.
+#include "runtime/runtime.h"
+
+enum { RT_STACK_SLOTS = 32 };
+
+typedef struct {
+    uintptr_t start;
+    size_t bytes;
+} RtSpan;
+
+static size_t rt_whole_lines(size_t bytes) {
+    return bytes + -bytes % RT_ALIGNMENT;
+}
+
+static size_t rt_scratch_offset(const RtTable *table, int worker) {
+    return rt_whole_lines(table->tensor_bytes) +
+           (size_t)worker * rt_whole_lines(table->scratch_bytes);
+}
+
+static size_t rt_aligned_workspace_bytes(const RtTable *table) {
+    size_t slots = table->slots > RT_STACK_SLOTS ? (size_t)table->slots : 0;
+    return rt_scratch_offset(table, table->workers) + slots * sizeof(void *);
+}
+
+size_t rt_workspace_bytes(const RtTable *table) {
+    size_t bytes = rt_aligned_workspace_bytes(table);
+    return bytes > 0 ? bytes + RT_ALIGNMENT : 0;
+}
+
+static void *rt_take_workspace(const RtTable *table, RtWorkspaces *workspaces) {
+    for (int i = 0; i < RT_SPARE_WORKSPACES; i++) {
+        void *spare = __atomic_exchange_n(&workspaces->spares[i], NULL, __ATOMIC_ACQUIRE);
+        if (spare)
+            return spare;
+    }
+    return rt_allocate(rt_aligned_workspace_bytes(table));
+}
+
+static void rt_return_workspace(const RtTable *table, RtWorkspaces *workspaces, void *workspace) {
+    for (int i = 0; workspace && i < RT_SPARE_WORKSPACES; i++)
+        workspace = __atomic_exchange_n(&workspaces->spares[i], workspace, __ATOMIC_ACQ_REL);
+    if (workspace)
+        rt_free(workspace, rt_aligned_workspace_bytes(table));
+}
+
+void rt_free_workspaces(const RtTable *table, RtWorkspaces *workspaces) {
+    for (int i = 0; i < RT_SPARE_WORKSPACES; i++)
+        rt_free(__atomic_exchange_n(&workspaces->spares[i], NULL, __ATOMIC_ACQUIRE),
+                rt_aligned_workspace_bytes(table));
+}
+
+static inline RtSpan rt_buffer_span(const RtTable *table, const RtCall *call, int buffer) {
+    RtSpan span = {0, table->buffer_bytes[buffer]};
+    if (buffer < table->input_count)
+        span.start = call->inputs ? (uintptr_t)call->inputs[buffer] : 0;
+    else
+        span.start = call->outputs ? (uintptr_t)call->outputs[buffer - table->input_count] : 0;
+    return span;
+}
+
+static RtResult rt_result(RtStatus status, int buffer, int other) {
+    RtResult result = {status, buffer, other};
+    return result;
+}
+
+// Whether what is written as `buffer` stays clear of those before it.
+static RtResult rt_check_apart(const RtTable *table, const RtCall *call, RtSpan span, int buffer) {
+    for (int other = 0; other < buffer; other++) {
+        RtSpan earlier = rt_buffer_span(table, call, other);
+        if (earlier.bytes > 0 && span.start < earlier.start + earlier.bytes &&
+            earlier.start < span.start + span.bytes)
+            return rt_result(RT_OVERLAP, buffer, other);
+    }
+    return rt_result(RT_DONE, 0, 0);
+}
+
+static RtResult rt_check_buffers(const RtTable *table, const RtCall *call) {
+    int count = table->input_count + table->output_count;
+    RtResult result = rt_result(RT_DONE, 0, 0);
+    for (int buffer = 0; buffer < count && result.status == RT_DONE; buffer++) {
+        RtSpan span = rt_buffer_span(table, call, buffer);
+        if (span.bytes == 0)
+            continue;
+        if (span.start == 0 || (span.start & (table->element_bytes - 1)) != 0)
+            return rt_result(span.start == 0 ? RT_NULL_BUFFER : RT_MISALIGNED, buffer, 0);
+        if (buffer >= table->input_count)
+            result = rt_check_apart(table, call, span, buffer);
+    }
+    RtSpan workspace = {(uintptr_t)call->workspace, rt_workspace_bytes(table)};
+    if (result.status == RT_DONE && workspace.start != 0 && workspace.bytes > 0)
+        result = rt_check_apart(table, call, workspace, count);
+    return result;
+}
+
+static void *rt_slot_address(const RtTable *table, const RtCall *call, char *workspace,
+                             RtSlot slot) {
+    switch (slot.area) {
+    case RT_INPUT: return call->inputs ? (void *)call->inputs[slot.offset] : NULL;
+    case RT_OUTPUT: return call->outputs ? call->outputs[slot.offset] : NULL;
+    case RT_CONSTANTS: return (char *)table->constants + slot.offset;
+    default: return workspace + slot.offset;
+    }
+}
+
+static void rt_run_share(void *argument, int worker) {
+    const RtJob *job = (const RtJob *)argument;
+    job->function(job->buffers, job->tasks * worker / job->workers,
+                  job->tasks * (worker + 1) / job->workers,
+                  job->scratch + (size_t)worker * job->scratch_bytes);
+}
+
+static void rt_run_step(const RtTable *table, const RtCall *call, const RtStep *step,
+                        void *const *buffers, char *scratch) {
+    int workers =
+        call->threads > 0 && call->threads < step->workers ? call->threads : step->workers;
+    RtJob job = {step->function,
+                 buffers,
+                 step->tasks,
+                 scratch,
+                 rt_whole_lines(table->scratch_bytes),
+                 workers < step->tasks ? workers : (int)step->tasks};
+    if (job.workers == 1)
+        job.function(buffers, 0, job.tasks, scratch);
+    else if (job.workers > 1 && call->parallel_for)
+        call->parallel_for(call->state, job.workers, rt_run_share, &job);
+    else if (job.workers > 1)
+        rt_pool_run(&job);
+}
+
+static void rt_run_steps(const RtTable *table, const RtCall *call, char *workspace) {
+    void *few[RT_STACK_SLOTS];
+    void **buffers = table->slots > RT_STACK_SLOTS
+                         ? (void **)(void *)(workspace + rt_scratch_offset(table, table->workers))
+                         : few;
+    for (int i = 0; i < table->step_count; i++) {
+        const RtStep *step = &table->steps[i];
+        double start = call->seconds ? rt_seconds() : 0;
+        for (int slot = 0; slot < step->slot_count; slot++)
+            buffers[slot] = rt_slot_address(table, call, workspace, step->slots[slot]);
+        rt_run_step(table, call, step, buffers, workspace + rt_scratch_offset(table, 0));
+        if (call->seconds)
+            call->seconds[i] = rt_seconds() - start;
+    }
+}
+
+RtResult rt_run(const RtTable *table, RtWorkspaces *workspaces, const RtCall *call) {
+    RtResult result = rt_check_buffers(table, call);
+    if (result.status != RT_DONE)
+        return result;
+
+    if (rt_aligned_workspace_bytes(table) == 0) {
+        char unused = 0;
+        rt_run_steps(table, call, &unused);
+    } else if (call->workspace) {
+        size_t misalignment = -(uintptr_t)call->workspace % RT_ALIGNMENT;
+        rt_run_steps(table, call, (char *)call->workspace + misalignment);
+    } else {
+        void *workspace = rt_take_workspace(table, workspaces);
+        if (!workspace)
+            return rt_result(RT_NO_MEMORY, 0, 0);
+        rt_run_steps(table, call, (char *)workspace);
+        rt_return_workspace(table, workspaces, workspace);
+    }
+    return result;
+}

@@ -1,0 +1,109 @@
+// What running generated code needs: a table of steps, memory and threads.
+//
+// This folder is also pasted into each header that `texc compile` writes. So it is written in what
+// C and C++ share, and every name outside a function begins with rt_, Rt or RT_.
+#ifndef TEXC_RUNTIME_RUNTIME_H
+#define TEXC_RUNTIME_RUNTIME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifndef RT_LINKAGE
+#define RT_LINKAGE extern
+#endif
+
+enum { RT_MAX_WORKERS = 512, RT_ALIGNMENT = 64, RT_SPARE_WORKSPACES = 16 };
+
+// The machine
+
+RT_LINKAGE double rt_seconds(void);
+// The CPUs that the calling thread may run on.
+RT_LINKAGE int rt_affinity_cpus(void);
+// These also obey the process's cgroups. `root` is where /proc and /sys are found: "" but in tests.
+RT_LINKAGE int rt_default_threads(const char *root);
+RT_LINKAGE double rt_memory_limit(const char *root);
+
+// Memory
+
+// Zeroed and aligned to RT_ALIGNMENT, on huge pages if it is large; NULL if it does not fit.
+RT_LINKAGE void *rt_allocate(size_t bytes);
+RT_LINKAGE void rt_free(void *memory, size_t bytes);
+
+// Threads
+
+typedef void RtFunction(void *const *buffers, int64_t first, int64_t end, void *scratch);
+
+typedef struct {
+    RtFunction *function;
+    void *const *buffers;
+    int64_t tasks;
+    char *scratch; // worker w has the part from w * scratch_bytes on
+    size_t scratch_bytes;
+    int workers; // at most `tasks` and RT_MAX_WORKERS
+} RtJob;
+
+// Does each task once. The caller is worker 0, and does alone whatever no other thread can take.
+RT_LINKAGE void rt_pool_run(const RtJob *job);
+
+// Steps
+
+typedef enum { RT_INPUT, RT_OUTPUT, RT_CONSTANTS, RT_WORKSPACE } RtArea;
+
+typedef struct {
+    RtArea area;
+    int64_t offset; // which input or output, or how many bytes into the area
+} RtSlot;
+
+typedef struct {
+    RtFunction *function;
+    int64_t tasks;
+    int workers;
+    int slot_count;
+    const RtSlot *slots; // one for each of the function's buffers
+} RtStep;
+
+typedef struct {
+    const RtStep *steps;
+    int step_count;
+    int input_count, output_count;
+    const size_t *buffer_bytes; // of each input, then each output; 0 for one that is not used
+    size_t element_bytes;
+    const void *constants;
+    size_t tensor_bytes;  // of the workspace
+    size_t scratch_bytes; // for each worker
+    int workers, slots;   // the most that any step has
+} RtTable;
+
+// The workspaces that no run is using. A zeroed one is empty.
+typedef struct {
+    void *spares[RT_SPARE_WORKSPACES];
+} RtWorkspaces;
+
+typedef void RtParallelFor(void *state, int count, void (*work)(void *argument, int i),
+                           void *argument);
+
+// All but the buffers may be left zero.
+typedef struct {
+    const void *const *inputs;
+    void *const *outputs;
+    int threads;     // at most this many
+    void *workspace; // rt_workspace_bytes long, at any address
+    RtParallelFor *parallel_for;
+    void *state;
+    double *seconds; // receives the time of each step
+} RtCall;
+
+typedef enum { RT_DONE, RT_NULL_BUFFER, RT_MISALIGNED, RT_OVERLAP, RT_NO_MEMORY } RtStatus;
+
+typedef struct {
+    RtStatus status;
+    int buffer, other; // at fault, counting the inputs, the outputs and then the workspace
+} RtResult;
+
+RT_LINKAGE size_t rt_workspace_bytes(const RtTable *table);
+// Any number of threads may run one table with the same `workspaces`.
+RT_LINKAGE RtResult rt_run(const RtTable *table, RtWorkspaces *workspaces, const RtCall *call);
+RT_LINKAGE void rt_free_workspaces(const RtTable *table, RtWorkspaces *workspaces);
+
+#endif
