@@ -33,6 +33,16 @@ target_include_directories(texc_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(texc_core PRIVATE TEXC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(texc_core PUBLIC texc_llvm texc_cjson EXPAT::EXPAT Threads::Threads m)
 
+# libtexc.so. It is never unloaded, as LLVM keeps pointers into it.
+add_library(texc_shared SHARED api/texc.h)
+set_target_properties(texc_shared PROPERTIES
+                      OUTPUT_NAME texc VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                      LINKER_LANGUAGE C LINK_DEPENDS ${PROJECT_SOURCE_DIR}/api/texc.map)
+target_include_directories(texc_shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/api>)
+target_link_libraries(texc_shared PRIVATE -Wl,--whole-archive texc_core -Wl,--no-whole-archive)
+target_link_options(texc_shared PRIVATE LINKER:-z,nodelete
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/api/texc.map)
+
 add_subdirectory(cli)
 
 if(TEXC_TESTS)

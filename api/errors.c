@@ -1,0 +1,78 @@
+#include "api/errors.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct texc_error {
+    Fault fault;
+    char strings[];
+};
+
+static const texc_error no_memory = {{FAULT_MEMORY, "", "out of memory"}};
+
+bool report(texc_error **error, const Fault *fault) {
+    if (!error)
+        return false;
+    size_t place_size = strlen(fault->place) + 1, message_size = strlen(fault->message) + 1;
+    texc_error *copy = malloc(sizeof(texc_error) + place_size + message_size);
+    if (copy)
+        copy->fault = (Fault){fault->kind, memcpy(copy->strings, fault->place, place_size),
+                              memcpy(copy->strings + place_size, fault->message, message_size)};
+    *error = copy ? copy : (texc_error *)&no_memory;
+    return false;
+}
+
+bool refuse(texc_error **error, FaultKind kind, const char *format, ...) {
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    return report(error, &(Fault){kind, "", message});
+}
+
+Context *new_context(texc_error **error) {
+    Context *context = context_new();
+    if (!context)
+        report(error, &no_memory.fault);
+    return context;
+}
+
+bool try_to(Context *context, void (*work)(void *), void *argument, texc_error **error) {
+    const Fault *fault = attempt(context, work, argument);
+    return !fault || report(error, fault);
+}
+
+void fail_with(Context *context, const texc_error *error) {
+    fail(context, error->fault.kind, error->fault.place, "%s", error->fault.message);
+}
+
+void require(Context *context, const void *argument, const char *what) {
+    if (!argument)
+        fail(context, FAULT_INPUT, NULL, "%s is NULL", what);
+}
+
+texc_error_kind texc_error_get_kind(const texc_error *error) {
+    static const texc_error_kind kinds[] = {
+        [FAULT_INPUT] = TEXC_ERROR_INPUT,       [FAULT_UNSUPPORTED] = TEXC_ERROR_UNSUPPORTED,
+        [FAULT_LIMIT] = TEXC_ERROR_LIMIT,       [FAULT_MEMORY] = TEXC_ERROR_MEMORY,
+        [FAULT_SYSTEM] = TEXC_ERROR_SYSTEM,     [FAULT_CANCELLED] = TEXC_ERROR_CANCELLED,
+        [FAULT_INTERNAL] = TEXC_ERROR_INTERNAL,
+    };
+    return kinds[error->fault.kind];
+}
+
+const char *texc_error_message(const texc_error *error) {
+    return error->fault.message;
+}
+
+const char *texc_error_place(const texc_error *error) {
+    return error->fault.place;
+}
+
+void texc_error_free(texc_error *error) {
+    if (error != &no_memory)
+        free(error);
+}

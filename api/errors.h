@@ -1,0 +1,22 @@
+// Where faults become the errors of texc.h. `error` may always be NULL.
+#ifndef TEXC_API_ERRORS_H
+#define TEXC_API_ERRORS_H
+
+#include "api/texc.h"
+#include "ir/context.h"
+
+// These give false, for the caller to return.
+bool report(texc_error **error, const Fault *fault);
+bool refuse(texc_error **error, FaultKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+
+// context_new and attempt, with a report if they fail.
+Context *new_context(texc_error **error);
+bool try_to(Context *context, void (*work)(void *), void *argument, texc_error **error);
+
+// Fails the attempt as an earlier one did.
+_Noreturn void fail_with(Context *context, const texc_error *error);
+
+// Fails the attempt if an argument is NULL.
+void require(Context *context, const void *argument, const char *what);
+
+#endif

@@ -1,0 +1,46 @@
+// The reference interpreter, as texc.h offers it.
+#include <inttypes.h>
+
+#include "api/errors.h"
+#include "api/interpret.h"
+#include "api/program.h"
+
+typedef struct {
+    Context *context;
+    const texc_program *program;
+    const void *const *inputs;
+    int output;
+    const int64_t *positions;
+    int64_t count;
+    double *values;
+} Evaluation;
+
+static void evaluate(void *argument) {
+    const Evaluation *asked = argument;
+    Context *context = asked->context;
+    const Program *program = program_clone(context, readable_program(context, asked->program));
+    if (asked->output < 0 || asked->output >= program->outputs.count)
+        fail(context, FAULT_INPUT, NULL, "there is no output %d: the program has %d", asked->output,
+             program->outputs.count);
+    if (asked->count > 0)
+        require(context, asked->values, "the array for the values");
+
+    const Tensor *output = program->outputs.items[asked->output];
+    Interpreter *interpreter = interpreter_new(program, asked->inputs);
+    for (int64_t i = 0; i < asked->count; i++) {
+        int64_t position = asked->positions ? asked->positions[i] : i;
+        if (position < 0 || position >= output->size)
+            fail(context, FAULT_INPUT, NULL, "%s has no element %" PRId64 ": it has %" PRId64,
+                 output->name, position, output->size);
+        asked->values[i] = interpret_element(interpreter, output, position);
+    }
+}
+
+bool texc_program_evaluate(const texc_program *program, const void *const *inputs, int output,
+                           const int64_t *positions, int64_t count, double *values,
+                           texc_error **error) {
+    Evaluation asked = {new_context(error), program, inputs, output, positions, count, values};
+    bool succeeded = asked.context && try_to(asked.context, evaluate, &asked, error);
+    context_free(asked.context);
+    return succeeded;
+}

@@ -1,0 +1,191 @@
+// Reading a program. The handle of a stage, value, index, atom or variable is its address.
+#include "api/errors.h"
+#include "api/ops.h"
+#include "api/program.h"
+
+#define ITEM_OR_NULL(list, position)                                                               \
+    ((position) >= 0 && (position) < (list).count ? (const void *)(list).items[position] : NULL)
+
+static const Stage *as_stage(const texc_stage *stage) {
+    return (const Stage *)stage;
+}
+
+static const Value *as_value(const texc_value *value) {
+    return (const Value *)value;
+}
+
+static const Index *as_index(const texc_index *index) {
+    return (const Index *)index;
+}
+
+static const Atom *as_atom(const texc_atom *atom) {
+    return (const Atom *)atom;
+}
+
+typedef struct {
+    const texc_program *source;
+    const texc_options *options;
+} Simplifying;
+
+static Program *simplify(Context *context, void *argument) {
+    const Simplifying *asked = argument;
+    const texc_options *options = checked_options(context, asked->options);
+    Program *program = working_copy(context, asked->source, options);
+    PassOptions passes = pass_options(context, options);
+    simplify_program(program, &passes);
+    return program;
+}
+
+// It may outlive both the original and the data of the constant inputs.
+static void seal(void *argument) {
+    texc_program *self = argument;
+    self->is_simplified = true;
+    EACH (item, self->tensors) {
+        Tensor *tensor = *item;
+        size_t bytes = tensor_bytes(tensor, self->program->type);
+        bool is_kept = tensor->data && !tensor->is_input;
+        tensor->data = is_kept ? duplicate(self->context, tensor->data, bytes, 1) : NULL;
+    }
+}
+
+texc_program *texc_program_simplify(const texc_program *program, const texc_options *options,
+                                    texc_error **error) {
+    texc_program *result = program_from(simplify, &(Simplifying){program, options}, error);
+    if (result && try_to(result->context, seal, result, error))
+        return result;
+    texc_program_free(result);
+    return NULL;
+}
+
+int texc_program_stage_count(const texc_program *program) {
+    return program->program->stages.count;
+}
+
+const texc_stage *texc_program_stage(const texc_program *program, int position) {
+    return ITEM_OR_NULL(program->program->stages, position);
+}
+
+const texc_tensor *texc_stage_tensor(const texc_program *program, const texc_stage *stage) {
+    return tensor_handle(program, as_stage(stage)->tensor);
+}
+
+int texc_stage_var_count(const texc_stage *stage) {
+    return as_stage(stage)->vars.count;
+}
+
+const texc_var *texc_stage_var(const texc_stage *stage, int position) {
+    return ITEM_OR_NULL(as_stage(stage)->vars, position);
+}
+
+const texc_index *texc_stage_subscript(const texc_stage *stage, int axis) {
+    return ITEM_OR_NULL(as_stage(stage)->store, axis);
+}
+
+int texc_stage_condition_count(const texc_stage *stage) {
+    return as_stage(stage)->domain.count;
+}
+
+const texc_index *texc_stage_condition(const texc_stage *stage, int position) {
+    return ITEM_OR_NULL(as_stage(stage)->domain, position);
+}
+
+const texc_value *texc_stage_value(const texc_stage *stage) {
+    return (const texc_value *)as_stage(stage)->value;
+}
+
+texc_op texc_value_op(const texc_value *value) {
+    return public_op(as_value(value)->op);
+}
+
+double texc_value_number(const texc_value *value) {
+    return as_value(value)->number;
+}
+
+int texc_value_operand_count(const texc_value *value) {
+    return op_info(as_value(value)->op)->arity;
+}
+
+const texc_value *texc_value_operand(const texc_value *value, int position) {
+    bool exists = position >= 0 && position < texc_value_operand_count(value);
+    return exists ? (const texc_value *)as_value(value)->args[position] : NULL;
+}
+
+int texc_value_index_count(const texc_value *value) {
+    return as_value(value)->indices.count;
+}
+
+const texc_index *texc_value_index(const texc_value *value, int position) {
+    return ITEM_OR_NULL(as_value(value)->indices, position);
+}
+
+const texc_tensor *texc_value_tensor(const texc_program *program, const texc_value *value) {
+    return as_value(value)->tensor ? tensor_handle(program, as_value(value)->tensor) : NULL;
+}
+
+int64_t texc_value_padding(const texc_value *value, int axis) {
+    const int64_t *padding = as_value(value)->padding;
+    return padding && texc_value_index(value, axis) ? padding[axis] : 0;
+}
+
+texc_op texc_value_reducer(const texc_value *value) {
+    const Value *node = as_value(value);
+    return public_op(node->op == OP_REDUCE ? node->reducer : node->op);
+}
+
+int texc_value_var_count(const texc_value *value) {
+    return as_value(value)->vars.count;
+}
+
+const texc_var *texc_value_var(const texc_value *value, int position) {
+    return ITEM_OR_NULL(as_value(value)->vars, position);
+}
+
+int64_t texc_index_constant(const texc_index *index) {
+    return as_index(index)->constant;
+}
+
+int texc_index_term_count(const texc_index *index) {
+    return as_index(index)->terms.count;
+}
+
+static Term term_at(const texc_index *index, int position) {
+    TermList terms = as_index(index)->terms;
+    return position >= 0 && position < terms.count ? terms.items[position] : (Term){0};
+}
+
+int64_t texc_index_coefficient(const texc_index *index, int term) {
+    return term_at(index, term).coefficient;
+}
+
+const texc_atom *texc_index_atom(const texc_index *index, int term) {
+    return (const texc_atom *)term_at(index, term).atom;
+}
+
+texc_atom_kind texc_atom_get_kind(const texc_atom *atom) {
+    static const texc_atom_kind kinds[] = {[ATOM_VAR] = TEXC_ATOM_VAR,
+                                           [ATOM_DIV] = TEXC_ATOM_DIV,
+                                           [ATOM_MOD] = TEXC_ATOM_MOD,
+                                           [ATOM_PRODUCT] = TEXC_ATOM_PRODUCT};
+    return kinds[as_atom(atom)->kind];
+}
+
+const texc_var *texc_atom_var(const texc_atom *atom) {
+    return (const texc_var *)as_atom(atom)->var;
+}
+
+const texc_index *texc_atom_operand(const texc_atom *atom, int position) {
+    const Index *operands[] = {as_atom(atom)->left, as_atom(atom)->right};
+    return ITEM_OR_NULL(LIST_OF(IndexList, operands, COUNT_OF(operands)), position);
+}
+
+int64_t texc_atom_divisor(const texc_atom *atom) {
+    return as_atom(atom)->divisor;
+}
+
+const char *texc_var_name(const texc_var *var) {
+    return ((const Var *)var)->name;
+}
+
+int64_t texc_var_extent(const texc_var *var) {
+    return ((const Var *)var)->extent;
+}

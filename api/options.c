@@ -1,0 +1,160 @@
+#include "api/options.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/tensor.h"
+#include "codegen/codegen.h"
+#include "runtime/runtime.h"
+
+texc_options *texc_options_new(void) {
+    return calloc(1, sizeof(texc_options));
+}
+
+void texc_options_free(texc_options *options) {
+    if (!options)
+        return;
+    while (options->inputs) {
+        InputOption *input = options->inputs;
+        options->inputs = input->next;
+        free(input->name);
+        free(input);
+    }
+    free(options->mapping);
+    free(options->cpu);
+    free(options);
+}
+
+// Whether a setter may go on. If not, the call that uses the options will say why.
+static bool accept(texc_options *options, bool holds, FaultKind kind, const char *complaint) {
+    if (options && !holds && !options->mistake.kind)
+        options->mistake = (Fault){kind, "", complaint};
+    return options && holds;
+}
+
+static bool accept_memory(texc_options *options, bool is_allocated) {
+    return accept(options, is_allocated, FAULT_MEMORY, "out of memory while setting options");
+}
+
+static void set_string(texc_options *options, char **field, const char *string) {
+    free(*field);
+    *field = string ? strdup(string) : NULL;
+    accept_memory(options, !string || *field);
+}
+
+static InputOption *input_option(texc_options *options, const char *name) {
+    if (!accept(options, name != NULL, FAULT_INPUT, "an option names an input as NULL"))
+        return NULL;
+    InputOption **link = &options->inputs;
+    while (*link && strcmp((*link)->name, name) != 0)
+        link = &(*link)->next;
+    if (*link)
+        return *link;
+
+    InputOption *input = calloc(1, sizeof *input);
+    if (input)
+        input->name = strdup(name);
+    if (accept_memory(options, input && input->name))
+        *link = input;
+    else
+        free(input);
+    return *link;
+}
+
+void texc_options_set_dtype(texc_options *options, texc_dtype dtype) {
+    ElementType type = TYPE_F32;
+    if (!accept(options, type_from_dtype(dtype, &type), FAULT_INPUT, "the dtype is unknown"))
+        return;
+    options->has_type = true;
+    options->type = type;
+}
+
+void texc_options_set_shape(texc_options *options, const char *input, const int64_t *shape,
+                            int rank) {
+    InputOption *option = input_option(options, input);
+    if (!option || !accept(options, rank >= 0 && rank <= MAX_RANK && (shape || rank == 0),
+                           FAULT_INPUT, "a shape is NULL or has an impossible number of axes"))
+        return;
+    option->has_shape = true;
+    option->rank = rank;
+    for (int axis = 0; axis < rank; axis++)
+        option->shape[axis] = shape[axis];
+}
+
+void texc_options_set_mapping(texc_options *options, const char *path) {
+    if (options)
+        set_string(options, &options->mapping, path);
+}
+
+void texc_options_set_threads(texc_options *options, int threads) {
+    if (accept(options, threads >= 0, FAULT_INPUT, "the number of threads is negative"))
+        options->threads = (int)min64(threads, RT_MAX_WORKERS);
+}
+
+void texc_options_set_math(texc_options *options, texc_math math) {
+    if (accept(options, math == TEXC_MATH_PRECISE || math == TEXC_MATH_FAST, FAULT_INPUT,
+               "the math mode is unknown"))
+        options->fast_math = math == TEXC_MATH_FAST;
+}
+
+void texc_options_set_cpu(texc_options *options, const char *name) {
+    if (options)
+        set_string(options, &options->cpu, name);
+}
+
+void texc_options_set_as_written(texc_options *options, bool as_written) {
+    if (options)
+        options->as_written = as_written;
+}
+
+void texc_options_set_constant(texc_options *options, const char *input, const void *data) {
+    InputOption *option = input_option(options, input);
+    if (!option)
+        return;
+    option->is_constant = true;
+    option->data = data;
+}
+
+void texc_options_set_tune(texc_options *options, double seconds) {
+    if (accept(options, isfinite(seconds) && seconds >= 0, FAULT_INPUT,
+               "the time for tuning is negative or not finite"))
+        options->tune_seconds = seconds;
+}
+
+void texc_options_set_perf_map(texc_options *options, bool enabled) {
+    if (options)
+        options->perf_map = enabled;
+}
+
+void texc_options_set_progress(texc_options *options, texc_progress *progress, void *state) {
+    if (!options)
+        return;
+    options->progress = progress;
+    options->progress_state = state;
+}
+
+const texc_options *checked_options(Context *context, const texc_options *options) {
+    static const texc_options defaults;
+    if (options && options->mistake.kind)
+        fail(context, options->mistake.kind, NULL, "%s", options->mistake.message);
+    return options ? options : &defaults;
+}
+
+ReadOptions read_options(Context *context, const texc_options *options) {
+    ReadOptions read = {
+        .mapping_path = options->mapping, .has_type = options->has_type, .type = options->type};
+    for (const InputOption *input = options->inputs; input; input = input->next)
+        if (input->has_shape)
+            PUSH(context, read.shapes, (FixedShape){input->name, input->shape, input->rank});
+    return read;
+}
+
+PassOptions pass_options(Context *context, const texc_options *options) {
+    return (PassOptions){
+        .target = target_named(context, options->cpu),
+        .threads = options->threads > 0 ? options->threads : rt_default_threads(""),
+        .as_written = options->as_written,
+        .fast_math = options->fast_math,
+    };
+}

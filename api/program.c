@@ -1,0 +1,138 @@
+#include "api/program.h"
+
+#include "api/errors.h"
+#include "api/names.h"
+
+const char *texc_version(void) {
+    return TEXC_VERSION;
+}
+
+const texc_tensor *tensor_handle(const texc_program *self, const Tensor *tensor) {
+    return map_get(&self->handles, tensor);
+}
+
+const texc_tensor *publish_tensor(texc_program *self, Tensor *tensor, const Stage *stage) {
+    if (tensor_handle(self, tensor))
+        return tensor_handle(self, tensor);
+    texc_tensor *handle = NEW(self->context, texc_tensor);
+    *handle = (texc_tensor){.tensor = tensor, .type = self->program->type};
+    if (stage && stage_is_plain(stage))
+        for (int axis = 0; axis < tensor->rank; axis++)
+            handle->axis_names[axis] = stage->vars.items[axis]->name;
+    PUSH(self->context, self->tensors, tensor);
+    map_put(self->context, &self->names, intern_string(self->context, tensor->name), tensor);
+    map_put(self->context, &self->handles, tensor, handle);
+    return handle;
+}
+
+typedef struct {
+    Context *context;
+    Program *(*make)(Context *, void *);
+    void *argument;
+    texc_program *result;
+} Making;
+
+static void make_and_publish(void *argument) {
+    Making *making = argument;
+    texc_program *self = making->result = NEW(making->context, texc_program);
+    self->context = making->context;
+    self->program = making->make(self->context, making->argument);
+    EACH (input, self->program->inputs)
+        publish_tensor(self, *input, NULL);
+    EACH (stage, self->program->stages) {
+        TensorList reads = stage_reads(self->context, *stage);
+        EACH (tensor, reads)
+            publish_tensor(self, *tensor, NULL);
+        publish_tensor(self, (*stage)->tensor, *stage);
+    }
+    EACH (output, self->program->outputs) // an empty one may have lost its stage
+        publish_tensor(self, *output, NULL);
+}
+
+texc_program *program_from(Program *(*make)(Context *, void *), void *argument,
+                           texc_error **error) {
+    Making making = {new_context(error), make, argument, NULL};
+    if (making.context && try_to(making.context, make_and_publish, &making, error))
+        return making.result;
+    context_free(making.context);
+    return NULL;
+}
+
+void texc_program_free(texc_program *program) {
+    if (!program)
+        return;
+    texc_error_free(program->mistake);
+    context_free(program->context);
+}
+
+const Program *readable_program(Context *context, const texc_program *self) {
+    require(context, self, "the program");
+    if (self->mistake)
+        fail_with(context, self->mistake);
+    return self->program;
+}
+
+const Program *original_program(Context *context, const texc_program *self) {
+    const Program *program = readable_program(context, self);
+    if (self->is_simplified)
+        fail(context, FAULT_INPUT, NULL,
+             "a simplified program can only be read; use the one that it came from");
+    return program;
+}
+
+Program *working_copy(Context *context, const texc_program *self, const texc_options *options) {
+    Program *program = program_clone(context, original_program(context, self));
+    if (program->outputs.count == 0)
+        fail(context, FAULT_INPUT, NULL, "the program has no output");
+    program_prune(program);
+    for (const InputOption *option = options->inputs; option; option = option->next) {
+        if (!option->is_constant)
+            continue;
+        int position = require_tensor(context, program->inputs, option->name, "input");
+        program->inputs.items[position]->is_constant = true;
+        program->inputs.items[position]->data = option->data;
+    }
+    return program;
+}
+
+int texc_program_warning_count(const texc_program *program) {
+    return warning_count(program->context);
+}
+
+const char *texc_program_warning(const texc_program *program, int position) {
+    bool exists = position >= 0 && position < warning_count(program->context);
+    return exists ? warning_at(program->context, position) : NULL;
+}
+
+texc_dtype texc_program_dtype(const texc_program *program) {
+    return dtype_from_type(program->program->type);
+}
+
+int texc_program_input_count(const texc_program *program) {
+    return program->program->inputs.count;
+}
+
+int texc_program_output_count(const texc_program *program) {
+    return program->program->outputs.count;
+}
+
+static const texc_tensor *handle_at(const texc_program *self, TensorList tensors, int position) {
+    bool exists = position >= 0 && position < tensors.count;
+    return exists ? tensor_handle(self, tensors.items[position]) : NULL;
+}
+
+const texc_tensor *texc_program_input(const texc_program *program, int position) {
+    return handle_at(program, program->program->inputs, position);
+}
+
+const texc_tensor *texc_program_output(const texc_program *program, int position) {
+    return handle_at(program, program->program->outputs, position);
+}
+
+int texc_program_find_input(const texc_program *program, const char *name) {
+    return find_tensor(program->program->inputs, name);
+}
+
+int texc_program_find_output(const texc_program *program, const char *name) {
+    return find_tensor(program->program->outputs, name);
+}

@@ -1,0 +1,35 @@
+// A program as texc.h shows it.
+#ifndef TEXC_API_PROGRAM_H
+#define TEXC_API_PROGRAM_H
+
+#include "api/options.h"
+#include "api/tensor.h"
+
+struct texc_program {
+    Context *context;
+    Program *program;
+    TensorList tensors;  // all of them
+    Map handles;         // from each of those to its texc_tensor
+    Map names;           // from an interned name to a tensor that has it
+    texc_error *mistake; // the builder's first
+    bool is_simplified;
+};
+
+// A handle with a context of its own, in which `make` sets its program. NULL if that fails.
+texc_program *program_from(Program *(*make)(Context *, void *), void *argument, texc_error **error);
+
+// Gives a tensor its handle, unless it has one. `stage` defines it, or is NULL.
+const texc_tensor *publish_tensor(texc_program *self, Tensor *tensor, const Stage *stage);
+const texc_tensor *tensor_handle(const texc_program *self, const Tensor *tensor);
+
+// Makes a tensor an output, through a copy if no stage writes it, and gives that output.
+Tensor *expose_tensor(texc_program *self, Tensor *tensor);
+
+// These fail for NULL, for a program with a mistake, and the second for a simplified one.
+const Program *readable_program(Context *context, const texc_program *self);
+const Program *original_program(Context *context, const texc_program *self);
+
+// What the passes start from: a copy without dead stages, with the constant inputs marked.
+Program *working_copy(Context *context, const texc_program *self, const texc_options *options);
+
+#endif

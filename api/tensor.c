@@ -1,0 +1,70 @@
+#include "api/tensor.h"
+
+static const texc_dtype dtypes[] = {
+    [TYPE_F32] = TEXC_F32, [TYPE_F64] = TEXC_F64, [TYPE_I32] = TEXC_I32};
+
+bool type_from_dtype(texc_dtype dtype, ElementType *type) {
+    for (int i = 0; i < COUNT_OF(dtypes); i++)
+        if (dtypes[i] == dtype) {
+            *type = (ElementType)i;
+            return true;
+        }
+    return false;
+}
+
+texc_dtype dtype_from_type(ElementType type) {
+    return dtypes[type];
+}
+
+size_t tensor_bytes(const Tensor *tensor, ElementType type) {
+    return (size_t)tensor->size * (size_t)type_size(type);
+}
+
+texc_tensor detached_tensor(Context *context, const texc_tensor *original) {
+    const Tensor *tensor = original->tensor;
+    texc_tensor copy = {.tensor = tensor_new(context, tensor->name, tensor->shape, tensor->rank),
+                        .type = original->type};
+    copy.tensor->is_constant = tensor->is_constant;
+    EACH (alias, tensor->aliases)
+        PUSH(context, copy.tensor->aliases, intern_string(context, *alias));
+    for (int axis = 0; axis < tensor->rank; axis++)
+        if (original->axis_names[axis])
+            copy.axis_names[axis] = intern_string(context, original->axis_names[axis]);
+    return copy;
+}
+
+const char *texc_tensor_name(const texc_tensor *tensor) {
+    return tensor->tensor->name;
+}
+
+texc_dtype texc_tensor_dtype(const texc_tensor *tensor) {
+    return dtype_from_type(tensor->type);
+}
+
+int texc_tensor_rank(const texc_tensor *tensor) {
+    return tensor->tensor->rank;
+}
+
+const int64_t *texc_tensor_shape(const texc_tensor *tensor) {
+    return tensor->tensor->shape;
+}
+
+const char *texc_tensor_axis_name(const texc_tensor *tensor, int axis) {
+    return axis >= 0 && axis < tensor->tensor->rank ? tensor->axis_names[axis] : NULL;
+}
+
+int64_t texc_tensor_elements(const texc_tensor *tensor) {
+    return tensor->tensor->size;
+}
+
+size_t texc_tensor_bytes(const texc_tensor *tensor) {
+    return tensor_bytes(tensor->tensor, tensor->type);
+}
+
+bool texc_tensor_is_constant(const texc_tensor *tensor) {
+    return tensor->tensor->is_constant;
+}
+
+const void *texc_tensor_data(const texc_tensor *tensor) {
+    return tensor->tensor->data;
+}

@@ -1,0 +1,21 @@
+// A tensor as texc.h shows it.
+#ifndef TEXC_API_TENSOR_H
+#define TEXC_API_TENSOR_H
+
+#include "api/texc.h"
+#include "ir/tensor.h"
+
+struct texc_tensor {
+    Tensor *tensor;
+    ElementType type;
+    const char *axis_names[MAX_RANK];
+};
+
+bool type_from_dtype(texc_dtype dtype, ElementType *type); // false for an unknown one
+texc_dtype dtype_from_type(ElementType type);
+size_t tensor_bytes(const Tensor *tensor, ElementType type);
+
+// A copy that shares nothing with the original, and has no data.
+texc_tensor detached_tensor(Context *context, const texc_tensor *original);
+
+#endif
