@@ -1,0 +1,212 @@
+// The base class of texc.Kernel. It runs on buffers that are just as the kernel wants them, and
+// hands any other call to the subclass's _adapt, which converts the arguments or says what is
+// wrong.
+#include "native.h"
+
+#include <string.h>
+
+typedef struct {
+    PyObject head;
+    texc_kernel *kernel;
+    PyObject *keywords; // the name of each input that is not constant, and then "out"
+    PyObject *allocate; // makes the arrays that a call returns
+} Kernel;
+
+// One run. Its buffers are the kernel's inputs and then its outputs.
+typedef struct {
+    int input_count, output_count;
+    int held; // how many of the views are to be released
+    Py_buffer *views;
+    void **buffers;
+} Run;
+
+enum { BUFFERS_ON_STACK = 8 };
+
+static bool has_layout_of(const Py_buffer *view, const texc_tensor *tensor) {
+    static const char *const formats[] = {[TEXC_F32] = "f", [TEXC_F64] = "d", [TEXC_I32] = "i"};
+    const char *format = view->format + strspn(view->format, "@=<");
+    if (strcmp(format, formats[texc_tensor_dtype(tensor)]) != 0 ||
+        (uintptr_t)view->buf % (uintptr_t)view->itemsize || view->ndim != texc_tensor_rank(tensor))
+        return false;
+    const int64_t *shape = texc_tensor_shape(tensor);
+    for (int axis = 0; axis < view->ndim; axis++)
+        if (view->shape[axis] != shape[axis])
+            return false;
+    return true;
+}
+
+// Makes `object` the run's buffer at `position`, if it will do as it is.
+static bool hold(Run *run, int position, PyObject *object, const texc_tensor *tensor) {
+    int flags = PyBUF_C_CONTIGUOUS | PyBUF_FORMAT;
+    if (position >= run->input_count)
+        flags |= PyBUF_WRITABLE;
+    Py_buffer *view = &run->views[run->held];
+    if (!object || PyObject_GetBuffer(object, view, flags) < 0) {
+        PyErr_Clear();
+        return false;
+    }
+    run->held++;
+    run->buffers[position] = view->buf;
+    return has_layout_of(view, tensor);
+}
+
+static bool hold_inputs(const Kernel *self, Run *run, PyObject *args, PyObject *named) {
+    Py_ssize_t by_position = PyTuple_Size(args), next = 0;
+    for (int i = 0; i < run->input_count; i++) {
+        const texc_tensor *tensor = texc_kernel_input(self->kernel, i);
+        run->buffers[i] = NULL;
+        if (texc_tensor_is_constant(tensor))
+            continue;
+        PyObject *object = next < by_position ? PyTuple_GetItem(args, next)
+                           : named ? PyDict_GetItem(named, PyTuple_GetItem(self->keywords, next))
+                                   : NULL;
+        if (!hold(run, i, object, tensor))
+            return false;
+        next++;
+    }
+    return true;
+}
+
+// `result` is an array, or a tuple of them if the kernel has several outputs.
+static bool hold_outputs(const Kernel *self, Run *run, PyObject *result) {
+    bool several = run->output_count != 1;
+    if (several && !(PyTuple_CheckExact(result) && PyTuple_Size(result) == run->output_count))
+        return false;
+    for (int i = 0; i < run->output_count; i++)
+        if (!hold(run, run->input_count + i, several ? PyTuple_GetItem(result, i) : result,
+                  texc_kernel_output(self->kernel, i)))
+            return false;
+    return true;
+}
+
+static PyObject *run_held(const Kernel *self, const Run *run, PyObject *result) {
+    texc_error *error = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool ran = texc_kernel_run(self->kernel, (const void *const *)run->buffers,
+                               run->buffers + run->input_count, &error);
+    PyEval_RestoreThread(thread);
+    return ran ? Py_NewRef(result) : raise_error(error);
+}
+
+// Gives `result`, or NULL with an exception, or NULL alone if some argument will not do as it is.
+static PyObject *try_run(const Kernel *self, PyObject *args, PyObject *named, PyObject *result) {
+    Py_buffer views[BUFFERS_ON_STACK];
+    void *buffers[BUFFERS_ON_STACK];
+    Run run = {texc_kernel_input_count(self->kernel), texc_kernel_output_count(self->kernel), 0,
+               views, buffers};
+    size_t count = (size_t)run.input_count + (size_t)run.output_count;
+    if (count > BUFFERS_ON_STACK) {
+        if (!(run.views = PyMem_Malloc(count * (sizeof *views + sizeof *buffers))))
+            return PyErr_NoMemory();
+        run.buffers = (void **)(run.views + count);
+    }
+    bool ready = hold_inputs(self, &run, args, named) && hold_outputs(self, &run, result);
+    PyObject *outcome = ready ? run_held(self, &run, result) : NULL;
+    while (run.held > 0)
+        PyBuffer_Release(&run.views[--run.held]);
+    if (run.views != views)
+        PyMem_Free(run.views);
+    return outcome;
+}
+
+static PyObject *call(PyObject *object, PyObject *args, PyObject *named) {
+    const Kernel *self = (const Kernel *)object;
+    Py_ssize_t wanted = PyTuple_Size(self->keywords) - 1, by_position = PyTuple_Size(args);
+    PyObject *out = named ? PyDict_GetItem(named, PyTuple_GetItem(self->keywords, wanted)) : NULL;
+    Py_ssize_t by_name = named ? PyDict_Size(named) - (out != NULL) : 0;
+    if (by_position + by_name == wanted) {
+        PyObject *result =
+            out && out != Py_None ? Py_NewRef(out) : PyObject_CallNoArgs(self->allocate);
+        PyObject *outcome = result ? try_run(self, args, named, result) : NULL;
+        Py_XDECREF(result);
+        if (outcome || PyErr_Occurred())
+            return outcome;
+    }
+    return PyObject_CallMethod(object, "_adapt", "OO", args, named ? named : Py_None);
+}
+
+static PyObject *run_adapted(PyObject *self, PyObject *args) {
+    PyObject *inputs, *result;
+    if (!PyArg_ParseTuple(args, "O!O", &PyTuple_Type, &inputs, &result))
+        return NULL;
+    PyObject *outcome = try_run((const Kernel *)self, inputs, NULL, result);
+    if (!outcome && !PyErr_Occurred())
+        PyErr_SetString(PyExc_BufferError, "an array does not have the layout that it claims");
+    return outcome;
+}
+
+static PyObject *find_input(PyObject *self, PyObject *args) {
+    const char *name;
+    if (!PyArg_ParseTuple(args, "s", &name))
+        return NULL;
+    return PyLong_FromLong(texc_kernel_find_input(((const Kernel *)self)->kernel, name));
+}
+
+static PyObject *get_threads(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLong(texc_kernel_threads(((const Kernel *)self)->kernel));
+}
+
+static PyObject *get_flops(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyFloat_FromDouble(texc_kernel_flops(((const Kernel *)self)->kernel));
+}
+
+static PyObject *get_workspace_bytes(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromSize_t(texc_kernel_workspace_bytes(((const Kernel *)self)->kernel));
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(named)) {
+    texc_program *program;
+    texc_options *options;
+    PyObject *keywords, *allocate;
+    if (!PyArg_ParseTuple(args, "O&O&O!O", to_program, &program, to_options, &options,
+                          &PyTuple_Type, &keywords, &allocate))
+        return NULL;
+    Kernel *self = (Kernel *)PyType_GenericAlloc(type, 0);
+    if (!self)
+        return NULL;
+    self->keywords = Py_NewRef(keywords);
+    self->allocate = Py_NewRef(allocate);
+    texc_error *error = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    self->kernel = texc_compile(program, options, &error);
+    PyEval_RestoreThread(thread);
+    if (self->kernel && !PyErr_Occurred())
+        return &self->head;
+    Py_DECREF(&self->head);
+    return raise_error(error);
+}
+
+static void destroy(PyObject *object) {
+    Kernel *self = (Kernel *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    texc_kernel_free(self->kernel);
+    Py_XDECREF(self->keywords);
+    Py_XDECREF(self->allocate);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(object);
+    Py_DECREF((PyObject *)type);
+}
+
+static PyMethodDef methods[] = {
+    {"_run", run_adapted, METH_VARARGS, NULL},
+    {"_find_input", find_input, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyGetSetDef properties[] = {
+    {"threads", get_threads, NULL, "The most threads that a call uses.", NULL},
+    {"flops", get_flops, NULL, "The arithmetic of one call, without padded terms.", NULL},
+    {"workspace_bytes", get_workspace_bytes, NULL, "The scratch memory of one call.", NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_new, create},      {Py_tp_dealloc, destroy},   {Py_tp_call, call},
+    {Py_tp_methods, methods}, {Py_tp_getset, properties}, {0},
+};
+
+PyType_Spec kernel_spec = {
+    .name = "texc._native.Kernel",
+    .basicsize = sizeof(Kernel),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .slots = slots,
+};

@@ -1,0 +1,241 @@
+// Options, programs and errors.
+#include "native.h"
+
+static const char OPTIONS[] = "texc.options", PROGRAM[] = "texc.program";
+
+PyObject *raise_error(texc_error *error) {
+    PyObject *types = PyErr_Occurred() ? NULL : PyImport_ImportModule("texc._types");
+    if (types) {
+        PyObject *exception =
+            PyObject_CallMethod(types, "error_from_c", "iyy", (int)texc_error_get_kind(error),
+                                texc_error_place(error), texc_error_message(error));
+        if (exception)
+            PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+        Py_XDECREF(exception);
+        Py_DECREF(types);
+    }
+    texc_error_free(error);
+    return NULL;
+}
+
+// Options
+
+int to_options(PyObject *capsule, void *options) {
+    return (*(texc_options **)options = PyCapsule_GetPointer(capsule, OPTIONS)) != NULL;
+}
+
+static void free_options(PyObject *capsule) {
+    texc_options_free(PyCapsule_GetPointer(capsule, OPTIONS));
+}
+
+// Lets Ctrl-C stop a long compilation.
+static bool check_signals(void *Py_UNUSED(state), const char *Py_UNUSED(activity),
+                          int64_t Py_UNUSED(done), int64_t Py_UNUSED(total)) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    bool go_on = !PyErr_Occurred() && PyErr_CheckSignals() == 0;
+    PyGILState_Release(gil);
+    return go_on;
+}
+
+static PyObject *new_options(PyObject *Py_UNUSED(module), PyObject *args) {
+    int dtype, math, threads, as_written, perf_map;
+    double tune;
+    const char *cpu;
+    if (!PyArg_ParseTuple(args, "iiizpdp", &dtype, &math, &threads, &cpu, &as_written, &tune,
+                          &perf_map))
+        return NULL;
+    texc_options *options = texc_options_new();
+    if (!options)
+        return PyErr_NoMemory();
+    if (dtype >= 0)
+        texc_options_set_dtype(options, (texc_dtype)dtype);
+    if (cpu)
+        texc_options_set_cpu(options, cpu);
+    texc_options_set_math(options, (texc_math)math);
+    texc_options_set_threads(options, threads);
+    texc_options_set_as_written(options, as_written);
+    texc_options_set_tune(options, tune);
+    texc_options_set_perf_map(options, perf_map);
+    texc_options_set_progress(options, check_signals, NULL);
+    PyObject *capsule = PyCapsule_New(options, OPTIONS, free_options);
+    if (!capsule)
+        texc_options_free(options);
+    return capsule;
+}
+
+static PyObject *set_mapping(PyObject *Py_UNUSED(module), PyObject *args) {
+    texc_options *options;
+    const char *path;
+    if (!PyArg_ParseTuple(args, "O&y", to_options, &options, &path))
+        return NULL;
+    texc_options_set_mapping(options, path);
+    Py_RETURN_NONE;
+}
+
+static PyObject *set_shape(PyObject *Py_UNUSED(module), PyObject *args) {
+    texc_options *options;
+    const char *input;
+    Py_buffer shape;
+    if (!PyArg_ParseTuple(args, "O&sy*", to_options, &options, &input, &shape))
+        return NULL;
+    texc_options_set_shape(options, input, shape.buf, (int)(shape.len / sizeof(int64_t)));
+    PyBuffer_Release(&shape);
+    Py_RETURN_NONE;
+}
+
+// The caller keeps `data` alive for as long as the options.
+static PyObject *set_constant(PyObject *Py_UNUSED(module), PyObject *args) {
+    texc_options *options;
+    const char *input;
+    Py_buffer data;
+    if (!PyArg_ParseTuple(args, "O&sy*", to_options, &options, &input, &data))
+        return NULL;
+    texc_options_set_constant(options, input, data.buf);
+    PyBuffer_Release(&data);
+    Py_RETURN_NONE;
+}
+
+// Programs
+
+int to_program(PyObject *capsule, void *program) {
+    return (*(texc_program **)program = PyCapsule_GetPointer(capsule, PROGRAM)) != NULL;
+}
+
+static void free_program(PyObject *capsule) {
+    texc_program_free(PyCapsule_GetPointer(capsule, PROGRAM));
+}
+
+static PyObject *read_program(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *source;
+    Py_ssize_t size;
+    int is_path;
+    texc_options *options;
+    if (!PyArg_ParseTuple(args, "y#pO&", &source, &size, &is_path, to_options, &options))
+        return NULL;
+    texc_error *error = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    texc_program *program = is_path ? texc_program_load(source, options, &error)
+                                    : texc_program_parse(source, (size_t)size, options, &error);
+    PyEval_RestoreThread(thread);
+    if (!program)
+        return raise_error(error);
+    PyObject *capsule = PyCapsule_New(program, PROGRAM, free_program);
+    if (!capsule)
+        texc_program_free(program);
+    return capsule;
+}
+
+static PyObject *edit_program(bool (*edit)(texc_program *, const char *, texc_error **),
+                              PyObject *args) {
+    texc_program *program;
+    const char *name;
+    if (!PyArg_ParseTuple(args, "O&s", to_program, &program, &name))
+        return NULL;
+    texc_error *error = NULL;
+    return edit(program, name, &error) ? Py_NewRef(Py_None) : raise_error(error);
+}
+
+static PyObject *supply(PyObject *Py_UNUSED(module), PyObject *args) {
+    return edit_program(texc_program_supply, args);
+}
+
+static PyObject *expose(PyObject *Py_UNUSED(module), PyObject *args) {
+    return edit_program(texc_program_expose, args);
+}
+
+static PyObject *find_program_input(PyObject *Py_UNUSED(module), PyObject *args) {
+    texc_program *program;
+    const char *name;
+    if (!PyArg_ParseTuple(args, "O&s", to_program, &program, &name))
+        return NULL;
+    return PyLong_FromLong(texc_program_find_input(program, name));
+}
+
+static PyObject *show(PyObject *Py_UNUSED(module), PyObject *args) {
+    texc_program *program;
+    texc_options *options;
+    const char *form;
+    if (!PyArg_ParseTuple(args, "O&O&s", to_program, &program, to_options, &options, &form))
+        return NULL;
+    texc_error *error = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    char *text = texc_program_show(program, form, options, &error);
+    PyEval_RestoreThread(thread);
+    if (!text)
+        return raise_error(error);
+    PyObject *string = PyUnicode_FromString(text);
+    texc_string_free(text);
+    return string;
+}
+
+// The tuple of item(owner, 0) to item(owner, count - 1).
+static PyObject *tuple_of(PyObject *(*item)(const void *, int), const void *owner, int count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; i++) {
+        PyObject *value = item(owner, i);
+        if (!value || PyTuple_SetItem(tuple, i, value) < 0)
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static PyObject *extent_at(const void *tensor, int axis) {
+    return PyLong_FromLongLong(texc_tensor_shape(tensor)[axis]);
+}
+
+static PyObject *describe_tensor(const texc_tensor *tensor) {
+    return Py_BuildValue("sNi", texc_tensor_name(tensor),
+                         tuple_of(extent_at, tensor, texc_tensor_rank(tensor)),
+                         (int)texc_tensor_dtype(tensor));
+}
+
+static PyObject *input_at(const void *program, int position) {
+    return describe_tensor(texc_program_input(program, position));
+}
+
+static PyObject *output_at(const void *program, int position) {
+    return describe_tensor(texc_program_output(program, position));
+}
+
+static PyObject *warning_at(const void *program, int position) {
+    return PyUnicode_FromFormat("%s", texc_program_warning(program, position));
+}
+
+static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    texc_program *program;
+    if (!to_program(capsule, &program))
+        return NULL;
+    return Py_BuildValue("NNN", tuple_of(input_at, program, texc_program_input_count(program)),
+                         tuple_of(output_at, program, texc_program_output_count(program)),
+                         tuple_of(warning_at, program, texc_program_warning_count(program)));
+}
+
+// The module
+
+static PyMethodDef functions[] = {
+    {"new_options", new_options, METH_VARARGS, NULL},
+    {"set_mapping", set_mapping, METH_VARARGS, NULL},
+    {"set_shape", set_shape, METH_VARARGS, NULL},
+    {"set_constant", set_constant, METH_VARARGS, NULL},
+    {"read_program", read_program, METH_VARARGS, NULL},
+    {"supply", supply, METH_VARARGS, NULL},
+    {"expose", expose, METH_VARARGS, NULL},
+    {"find_input", find_program_input, METH_VARARGS, NULL},
+    {"show", show, METH_VARARGS, NULL},
+    {"describe", describe, METH_O, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {
+    .m_base = PyModuleDef_HEAD_INIT, .m_name = "texc._native", .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void);
+PyMODINIT_FUNC PyInit__native(void) {
+    PyObject *module = PyModule_Create(&definition);
+    PyObject *kernel = module ? PyType_FromSpec(&kernel_spec) : NULL;
+    if (!kernel || PyModule_AddObjectRef(module, "Kernel", kernel) < 0 ||
+        PyModule_AddStringConstant(module, "version", texc_version()) < 0)
+        Py_CLEAR(module);
+    Py_XDECREF(kernel);
+    return module;
+}

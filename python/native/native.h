@@ -1,0 +1,19 @@
+// texc._native: texc.h for Python, through the stable ABI. Checks and conveniences are in the
+// package's Python files; only the common case of a call is here in full, because it must be quick.
+#ifndef TEXC_PYTHON_NATIVE_H
+#define TEXC_PYTHON_NATIVE_H
+
+#include <Python.h>
+
+#include <texc.h>
+
+// Options and programs cross into Python as capsules. These are "O&" converters for them.
+int to_options(PyObject *capsule, void *options);
+int to_program(PyObject *capsule, void *program);
+
+// Raises texc.Error, unless an exception is what stopped the work. Frees `error` and gives NULL.
+PyObject *raise_error(texc_error *error);
+
+extern PyType_Spec kernel_spec;
+
+#endif

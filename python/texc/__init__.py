@@ -1,0 +1,14 @@
+"""texc compiles tensor expressions to native loops for this CPU, in milliseconds.
+
+kernel = texc.compile("conv.tx", constants={"K": k})
+y = kernel(A=a)
+z = texc.einsum("bmk,bnk->bmn", q, k)
+"""
+
+from texc import _native
+from texc._einsum import einsum
+from texc._kernel import Kernel, compile
+from texc._types import Error, Tensor
+
+__all__ = ["Error", "Kernel", "Tensor", "compile", "einsum"]
+__version__: str = _native.version

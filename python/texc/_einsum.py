@@ -1,0 +1,198 @@
+"""`numpy.einsum`'s notation, translated to texc's."""
+
+import functools
+import string
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from texc import _arrays
+from texc._kernel import compile
+from texc._types import DTYPES, Tensor, dtype_name
+
+Shape = tuple[int, ...]
+Labels = tuple[str, ...]  # a letter for each axis, or "dots0", "dots1" and so on under an ellipsis
+
+_LETTERS = string.ascii_uppercase + string.ascii_lowercase
+
+
+@dataclass
+class _Factor:
+    name: str
+    index: Labels  # with "0" for an axis that is broadcast
+
+    @property
+    def labels(self) -> Labels:
+        return tuple(label for label in self.index if label != "0")
+
+
+def _dots(count: int) -> Labels:
+    """Numbered from the right, as broadcasting aligns them."""
+    return tuple(f"dots{position}" for position in reversed(range(count)))
+
+
+def _split(term: str) -> tuple[str, bool, str]:
+    """The letters before an ellipsis, whether there is one, and the letters after it."""
+    before, ellipsis, after = term.partition("...")
+    for character in before + after:
+        if character not in _LETTERS:
+            raise ValueError(f"unexpected {character!r} in the subscripts {term!r}")
+    return before, bool(ellipsis), after
+
+
+def _operand_labels(term: str, shape: Shape, position: int) -> Labels:
+    before, has_ellipsis, after = _split(term)
+    unnamed = len(shape) - len(before) - len(after)
+    if unnamed < 0 or (unnamed and not has_ellipsis):
+        raise ValueError(f"operand {position} has shape {shape}, which {term!r} does not fit")
+    return (*before, *_dots(unnamed), *after)
+
+
+def _output_labels(term: str | None, operands: list[Labels]) -> Labels:
+    uses = Counter(label for labels in operands for label in labels)
+    dots = _dots(sum(len(label) > 1 for label in uses))
+    if term is None:
+        return (*dots, *(letter for letter in _LETTERS if uses[letter] == 1))
+    before, has_ellipsis, after = _split(term)
+    if dots and not has_ellipsis:
+        raise ValueError("the operands have axes under an ellipsis, so the output needs one too")
+    for letter, count in Counter(before + after).items():
+        if count > 1:
+            raise ValueError(f"the output has the subscript {letter!r} more than once")
+        if letter not in uses:
+            raise ValueError(f"the output's subscript {letter!r} is in no operand")
+    return (*before, *dots, *after)
+
+
+def _extents(operands: list[Labels], shapes: tuple[Shape, ...]) -> dict[str, int]:
+    """An extent of 1 is broadcast between operands, but not along a diagonal."""
+    extents: dict[str, int] = {}
+    for position, (labels, shape) in enumerate(zip(operands, shapes, strict=True)):
+        own: dict[str, int] = {}
+        for label, extent in zip(labels, shape, strict=True):
+            if extents.get(label, 1) == 1:
+                extents[label] = extent
+            if own.setdefault(label, extent) != extent or extent not in (1, extents[label]):
+                axis = repr(label) if len(label) == 1 else "the ellipsis"
+                raise ValueError(
+                    f"operand {position} has shape {shape}, "
+                    f"which disagrees with an earlier extent for {axis}"
+                )
+    return extents
+
+
+def _order(factors: list[_Factor], output: Labels, extents: dict[str, int]) -> list[Sequence[int]]:
+    """Which factors to multiply at each step, as `numpy.einsum_path` gives it."""
+    if len(factors) <= 2:
+        return [range(len(factors))]
+    number = {label: position for position, label in enumerate(extents)}
+    arguments: list[Any] = []
+    for factor in factors:
+        stand_in = np.broadcast_to(0, [extents[label] for label in factor.labels])
+        arguments += [stand_in, [number[label] for label in factor.labels]]
+    arguments.append([number[label] for label in output])
+    search: Any = ("optimal" if len(factors) <= 5 else "greedy", sys.maxsize)
+    return list(np.einsum_path(*arguments, optimize=search)[0][1:])
+
+
+def _labels_of(factors: list[_Factor]) -> list[str]:
+    return list(dict.fromkeys(label for factor in factors for label in factor.labels))
+
+
+def _stage(result: _Factor, factors: list[_Factor], extents: dict[str, int]) -> str:
+    def ranges(labels: Sequence[str]) -> str:
+        return ", ".join(f"{label}:{extents[label]}" for label in labels)
+
+    summed = [label for label in _labels_of(factors) if label not in result.labels]
+    product = " * ".join(f"{factor.name}[{', '.join(factor.index)}]" for factor in factors)
+    reduction = f"sum({ranges(summed)}) " if summed else ""
+    return f"{result.name}[{ranges(result.labels)}] = {reduction}{product}"
+
+
+def _stages(factors: list[_Factor], output: Labels, extents: dict[str, int]) -> Iterator[str]:
+    for step, positions in enumerate(_order(factors, output, extents)):
+        taken = [factors[position] for position in positions]
+        factors = [factor for factor in factors if factor not in taken]
+        needed = {*output, *_labels_of(factors)}
+        kept = tuple(label for label in _labels_of(taken) if label in needed)
+        factors.append(_Factor(f"product{step}", kept) if factors else _Factor("out", output))
+        yield _stage(factors[-1], taken, extents)
+
+
+def _fill_with_zeros(tensor: Tensor, *_operands: object, out: Any) -> Any:
+    """The kernel of a contraction with an empty axis."""
+    if out is None:
+        return np.zeros(tensor.shape, tensor.dtype)
+    _arrays.writable(out, tensor)[...] = 0
+    return out
+
+
+@functools.lru_cache(maxsize=256)
+def _kernel_for(
+    subscripts: str, shapes: tuple[Shape, ...], dtype: np.dtype[Any], threads: int | None
+) -> Callable[..., Any]:
+    left, arrow, right = subscripts.replace(" ", "").partition("->")
+    terms = left.split(",")
+    if len(terms) != len(shapes):
+        raise ValueError(f"{subscripts!r} is for {len(terms)} operands, not {len(shapes)}")
+    operands = list(map(_operand_labels, terms, shapes, range(len(terms))))
+    output = _output_labels(right if arrow else None, operands)
+    extents = _extents(operands, shapes)
+    if 0 in extents.values():
+        result = Tensor("out", tuple(extents[label] for label in output), dtype)
+        return functools.partial(_fill_with_zeros, result)
+    declarations, factors = [], []
+    for position, (labels, shape) in enumerate(zip(operands, shapes, strict=True)):
+        axes = zip(labels, shape, strict=True)
+        index = tuple(label if extent == extents[label] else "0" for label, extent in axes)
+        factors.append(_Factor(f"operand{position}", index))
+        declarations.append(str(Tensor(factors[-1].name, shape, dtype)))
+    return compile("\n".join([*declarations, *_stages(factors, output, extents)]), threads=threads)
+
+
+def _from_sublists(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
+    """The subscripts and operands of `einsum(a, [0, 1], b, [1, 2], [0, 2])`."""
+
+    def term(sublist: Sequence[Any]) -> str:
+        if not all(label is ... or 0 <= label < len(_LETTERS) for label in sublist):
+            raise ValueError(f"subscripts must be from 0 to {len(_LETTERS) - 1}, not {sublist}")
+        return "".join("..." if label is ... else _LETTERS[label] for label in sublist)
+
+    terms = ",".join(map(term, arguments[1::2]))
+    if len(arguments) % 2:
+        return f"{terms}->{term(arguments[-1])}", arguments[:-1:2]
+    return terms, arguments[::2]
+
+
+def einsum(
+    *arguments: Any, out: object = None, dtype: DTypeLike | None = None, threads: int | None = None
+) -> Any:
+    """`numpy.einsum`, compiled for the operands' shapes. The latest 256 kernels are kept.
+
+    Args:
+        arguments: The subscripts and then the operands, or operands and sublists in turn.
+        out: An array to write the result into.
+        dtype: float32, float64 or int32. By default, the type that the operands promote to.
+        threads: By default, as many as affinity and the cgroup quota allow.
+
+    Raises:
+        ValueError: The subscripts are wrong or do not fit the operands.
+        TypeError: The element type is not one of the three.
+    """
+    if arguments and isinstance(arguments[0], str):
+        subscripts, operands = arguments[0], arguments[1:]
+    else:
+        subscripts, operands = _from_sublists(arguments)
+    if not operands:
+        raise ValueError("einsum needs at least one operand")
+    arrays = [_arrays.view(value, f"operand {i}") for i, value in enumerate(operands)]
+    element = DTYPES[dtype_name(np.result_type(*arrays) if dtype is None else dtype)]
+    kernel = _kernel_for(subscripts, tuple(array.shape for array in arrays), element, threads)
+    arrays = [array.astype(element, casting="same_kind", copy=False) for array in arrays]
+    result = kernel(*arrays, out=out)
+    return result[()] if out is None and result.ndim == 0 else result

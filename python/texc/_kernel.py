@@ -1,0 +1,179 @@
+"""Compiling a program, and calling the result."""
+
+import operator
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from texc import _arrays, _native
+from texc._recipe import Recipe
+from texc._source import AnyPath, AnySource, source_from
+from texc._types import Array, Tensor, dtype_name
+
+Form = Literal["text", "json", "dot", "simplified", "trace", "schedule", "loops", "llvm", "asm"]
+
+
+def _allocator(outputs: tuple[Tensor, ...]) -> Callable[[], object]:
+    makers = [partial(np.empty, tensor.shape, tensor.dtype) for tensor in outputs]
+    return makers[0] if len(makers) == 1 else lambda: tuple(make() for make in makers)
+
+
+class Kernel(_native.Kernel):
+    """A compiled program, as `texc.compile` returns it.
+
+    `kernel(*inputs, out=None, **inputs)` takes the inputs that are not constant, by position or by
+    name, and returns the output, or a tuple of them if there are several. `out` is an array, or a
+    tuple of arrays, to write into. Any number of threads may call one kernel at once.
+
+    A pickled kernel holds its program and constants, and is compiled again where it is loaded.
+
+    Attributes:
+        inputs: What a call takes, in order.
+        outputs: What a call returns, in order.
+    """
+
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    _recipe: Recipe
+    _inputs_with_constants: tuple[Tensor, ...]
+    _warnings: tuple[str, ...]
+
+    def __new__(cls, recipe: Recipe) -> Self:
+        if not isinstance(recipe, Recipe):
+            raise TypeError("kernels are made by texc.compile")
+        reading = recipe.read()
+        inputs = tuple(tensor for tensor in reading.inputs if tensor.name not in reading.constants)
+        # An input that is called "out" has no keyword, and can only be passed by position.
+        keywords = [None if tensor.name == "out" else sys.intern(tensor.name) for tensor in inputs]
+        self = super().__new__(
+            cls, reading.program, reading.options, (*keywords, "out"), _allocator(reading.outputs)
+        )
+        self.inputs, self.outputs = inputs, reading.outputs
+        self._recipe = replace(recipe, constants=reading.constants)
+        self._inputs_with_constants = reading.inputs
+        self._warnings = reading.warnings
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Kernel, (self._recipe,)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map(str, side)) for side in (self.inputs, self.outputs))
+        return f"<texc.Kernel ({inputs}) -> {outputs}>"
+
+    def show(self, form: Form = "text") -> str:
+        """The program, or what the compiler makes of it, as `texc show --as FORM` prints it."""
+        reading = self._recipe.read()
+        return _native.show(reading.program, reading.options, form)
+
+    def _input_named(self, name: str) -> Tensor:
+        position = self._find_input(name)
+        if position < 0:
+            raise TypeError(f"{name!r} is not an input of {self!r}")
+        tensor = self._inputs_with_constants[position]
+        if tensor not in self.inputs:
+            raise TypeError(f"input {name!r} is a constant, fixed when the kernel was compiled")
+        return tensor
+
+    def _bind(self, positional: tuple[object, ...], named: dict[str, object]) -> tuple[Array, ...]:
+        if len(positional) > len(self.inputs):
+            raise TypeError(f"{len(positional)} inputs are too many for {self!r}")
+        values = dict(zip(self.inputs, positional, strict=False))
+        for name, value in named.items():
+            tensor = self._input_named(name)
+            if tensor in values:
+                raise TypeError(f"input {tensor.name!r} is given twice")
+            values[tensor] = value
+        for tensor in self.inputs:
+            if tensor not in values:
+                raise TypeError(f"input {tensor.name!r} is missing from the call of {self!r}")
+        return tuple(_arrays.readable(values[tensor], tensor) for tensor in self.inputs)
+
+    def _destinations(self, out: object) -> list[Array]:
+        given = [out] if len(self.outputs) == 1 else out
+        if not isinstance(given, tuple | list) or len(given) != len(self.outputs):
+            raise TypeError(f"out must be a tuple of {len(self.outputs)} arrays for {self!r}")
+        return list(map(_arrays.writable, given, self.outputs))
+
+    def _adapt(self, positional: tuple[object, ...], named: dict[str, object] | None) -> object:
+        """A call whose arguments cannot all be used as they are. The base class sends it here."""
+        named = dict(named or {})
+        out = named.pop("out", None)
+        inputs = self._bind(positional, named)
+        if out is None:
+            out = _allocator(self.outputs)()
+        destinations = self._destinations(out)
+        results = tuple(
+            np.require(destination, tensor.dtype, ("C", "A"))
+            for destination, tensor in zip(destinations, self.outputs, strict=True)
+        )
+        self._run(inputs, results[0] if len(results) == 1 else results)
+        for destination, result in zip(destinations, results, strict=True):
+            if result is not destination:
+                destination[...] = result
+        return out
+
+
+def compile(
+    source: AnySource,
+    *,
+    constants: Mapping[str, object] | None = None,
+    threads: int | None = None,
+    dtype: DTypeLike | None = None,
+    math: Literal["precise", "fast"] = "precise",
+    cpu: str | None = None,
+    as_written: bool = False,
+    tune: float = 0.0,
+    perf_map: bool = False,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    mapping: AnyPath | None = None,
+    expose: Iterable[str] = (),
+) -> Kernel:
+    """Compiles an expression or a model for this CPU.
+
+    Args:
+        source: A path, the text notation, or JSON as a string or a dict.
+        constants: Inputs that are the same on every call. They are copied now, and work on them
+            alone is done once. A call does not pass them.
+        threads: By default, as many as affinity and the cgroup quota allow.
+        dtype: The element type: float32, float64 or int32.
+        math: "fast" allows algorithms with fewer multiplications and a larger error.
+        cpu: Compile for this CPU, such as "x86-64-v3", instead of the host's.
+        as_written: Keep every stage of the program as a kernel of its own.
+        tune: Seconds to spend timing the most promising schedules.
+        perf_map: Name the generated functions for perf.
+        shapes: The shapes of a model's inputs that have dynamic dimensions.
+        mapping: A model's .mapping file, instead of the one beside it.
+        expose: Names of intermediate tensors to return after the outputs.
+
+    Raises:
+        texc.Error: The program is wrong, or cannot be compiled.
+        OSError: The file cannot be read.
+        TypeError, ValueError: A constant does not fit its input.
+    """
+    kernel = Kernel(
+        Recipe(
+            source=source_from(source, mapping),
+            constants=dict(constants or {}),
+            threads=threads or 0,
+            dtype=None if dtype is None else dtype_name(dtype),
+            math=math,
+            cpu=cpu,
+            as_written=as_written,
+            tune=tune,
+            perf_map=perf_map,
+            shapes={
+                name: tuple(map(operator.index, shape)) for name, shape in (shapes or {}).items()
+            },
+            expose=(expose,) if isinstance(expose, str) else tuple(expose),
+        )
+    )
+    for warning in kernel._warnings:
+        warnings.warn(warning, stacklevel=2)
+    return kernel

@@ -1,0 +1,74 @@
+"""Everything that a kernel is made from. Pickling a kernel pickles this."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from texc import _arrays, _native
+from texc._source import Source
+from texc._types import DTYPES, MATH_MODES, Array, Tensor
+
+
+class Reading(NamedTuple):
+    """A program that is ready to compile."""
+
+    program: "_native.Program"
+    options: "_native.Options"
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    constants: dict[str, Array]
+    warnings: tuple[str, ...]
+
+
+def _tensors(described: tuple[tuple[str, tuple[int, ...], int], ...]) -> tuple[Tensor, ...]:
+    dtypes = list(DTYPES.values())
+    return tuple(Tensor(name, shape, dtypes[dtype]) for name, shape, dtype in described)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    source: Source
+    constants: dict[str, Any]
+    threads: int
+    dtype: str | None
+    math: str
+    cpu: str | None
+    as_written: bool
+    tune: float
+    perf_map: bool
+    shapes: dict[str, tuple[int, ...]]
+    expose: tuple[str, ...]
+
+    def _options(self) -> "_native.Options":
+        if self.math not in MATH_MODES:
+            raise ValueError(f"math must be 'precise' or 'fast', not {self.math!r}")
+        options = _native.new_options(
+            list(DTYPES).index(self.dtype) if self.dtype else -1,
+            MATH_MODES.index(self.math),
+            self.threads,
+            self.cpu,
+            self.as_written,
+            self.tune,
+            self.perf_map,
+        )
+        for name, shape in self.shapes.items():
+            _native.set_shape(options, name, np.array(shape, np.int64))
+        return options
+
+    def read(self) -> Reading:
+        options = self._options()
+        program = self.source.read(options)
+        for name in self.constants:
+            _native.supply(program, name)
+        for name in self.expose:
+            _native.expose(program, name)
+        described_inputs, described_outputs, warnings = _native.describe(program)
+        inputs, outputs = _tensors(described_inputs), _tensors(described_outputs)
+        constants = {}
+        for name, value in self.constants.items():
+            tensor = inputs[_native.find_input(program, name)]
+            # A copy, so that a pickle holds the values that were compiled.
+            constants[tensor.name] = _arrays.readable(value, tensor).copy()
+            _native.set_constant(options, tensor.name, constants[tensor.name])
+        return Reading(program, options, inputs, outputs, constants, warnings)

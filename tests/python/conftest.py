@@ -1,0 +1,46 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import texc
+
+ROOT = Path(__file__).parents[2]
+sys.path.append(str(ROOT / "examples"))
+
+MATMUL = """
+A: f32[5, 7]
+B: f32[7, 3]
+C[i, j] = sum(k) A[i, k] * B[k, j]
+"""
+
+
+def whole_numbers(*shape, dtype=np.float32, seed=0):
+    """Small enough for sums and products to be exact."""
+    return np.random.default_rng(seed).integers(-3, 4, shape).astype(dtype)
+
+
+def run_python(script):
+    """What a script prints in a process of its own, from the repository's root."""
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT, timeout=300
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="session")
+def matmul():
+    return texc.compile(MATMUL)
+
+
+@pytest.fixture
+def a():
+    return whole_numbers(5, 7, seed=1)
+
+
+@pytest.fixture
+def b():
+    return whole_numbers(7, 3, seed=2)

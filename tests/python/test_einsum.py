@@ -1,0 +1,114 @@
+import random
+
+import numpy as np
+import pytest
+from conftest import whole_numbers
+from numpy.testing import assert_array_equal
+
+import texc
+from texc import _einsum
+
+
+def check(subscripts, *shapes, dtype=np.float32):
+    operands = [whole_numbers(*shape, dtype=dtype, seed=i) for i, shape in enumerate(shapes)]
+    wanted = np.einsum(subscripts, *operands)
+    assert_array_equal(
+        texc.einsum(subscripts, *operands), wanted, f"{subscripts} {shapes}", strict=True
+    )
+
+
+def random_case(rng):
+    extents = {letter: rng.choice([1, 2, 3, 5, 17]) for letter in rng.sample("abcABz", 4)}
+    batch = [rng.choice([2, 3]) for _ in range(rng.choice([0, 0, 1, 2]))]
+    terms, shapes = [], []
+    for _ in range(rng.randint(1, 4)):
+        own = {letter: 1 if rng.random() < 0.1 else extent for letter, extent in extents.items()}
+        axes = [(letter, [own[letter]]) for letter in rng.choices([*own], k=rng.randint(0, 3))]
+        if batch and rng.random() < 0.7:
+            dots = [rng.choice([1, extent, extent]) for extent in batch[rng.randint(0, 1) :]]
+            axes.insert(rng.randint(0, len(axes)), ("...", dots))
+        terms.append("".join(label for label, _ in axes))
+        shapes.append([extent for _, group in axes for extent in group])
+    subscripts = ",".join(terms)
+    if rng.random() < 0.7:
+        output = [letter for letter in extents if letter in subscripts and rng.random() < 0.5]
+        output += ["..."] * ("..." in subscripts)
+        subscripts += "->" + "".join(rng.sample(output, len(output)))
+    return subscripts, *shapes
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_random_cases_agree_with_numpy(seed):
+    rng = random.Random(seed)
+    check(*random_case(rng), dtype=rng.choice([np.float32, np.float64, np.int32]))
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        ("ii", (4, 4)),
+        ("ii->i", (4, 4)),
+        ("bA", (2, 3)),
+        (" i j , j k -> k i ", (2, 3), (3, 4)),
+        ("ij,jk", (2, 0), (0, 3)),
+        ("ij->ji", (0, 3)),
+        (",", (), ()),
+        ("ab,bc,cd,de,ef,fg,ga", *[(3, 3)] * 7),
+    ],
+)
+def test_corners_agree_with_numpy(case):
+    check(*case)
+
+
+def test_sublists(a, b):
+    assert_array_equal(texc.einsum(a, [0, 1], b, [1, 30]), a @ b)
+    assert_array_equal(texc.einsum(a, [..., 1], b, [1, 2], [2, ...]), (a @ b).T)
+
+
+def test_out_and_promotion(a, b):
+    out = np.empty((5, 3))
+    assert texc.einsum("ik,kj", a, b.astype(np.int32), out=out) is out
+    assert_array_equal(out, a @ b)
+
+
+def test_other_types_need_a_dtype():
+    with pytest.raises(TypeError, match="not int64"):
+        texc.einsum("i->", np.arange(4))
+    assert texc.einsum("i->", np.arange(4), dtype=np.float64) == 6
+
+
+def test_a_chain_is_multiplied_from_its_cheap_end():
+    shapes = (100, 100), (100, 100), (100,)
+    kernel = _einsum._kernel_for("ij,jk,k->i", shapes, np.dtype(np.float32), None)
+    assert kernel.flops == 2 * (2 * 100 * 100)
+
+
+def test_kernels_are_reused_by_shape(a, b):
+    _einsum._kernel_for.cache_clear()
+    for left in a, a + 1, a[:2]:
+        texc.einsum("ik,kj", left, b)
+    assert _einsum._kernel_for.cache_info().misses == 2
+
+
+@pytest.mark.parametrize(
+    ("subscripts", "shapes", "message"),
+    [
+        ("i,j", [(2,)], "for 2 operands, not 1"),
+        ("i", [(2, 2)], "operand 0 has shape"),
+        ("ijk...", [(2, 2)], "operand 0 has shape"),
+        ("i1", [(2, 2)], "unexpected '1'"),
+        ("..i", [(2, 2)], "unexpected '.'"),
+        ("i->ii", [(2,)], "more than once"),
+        ("i->j", [(2,)], "'j' is in no operand"),
+        ("...i->i", [(2, 2)], "needs one too"),
+        ("i,i", [(2,), (3,)], "operand 1 .* for 'i'"),
+        ("ii", [(1, 3)], "operand 0 .* for 'i'"),
+        ("...,...", [(2,), (3,)], "for the ellipsis"),
+    ],
+)
+def test_what_numpy_refuses_is_refused(subscripts, shapes, message):
+    operands = [np.ones(shape) for shape in shapes]
+    with pytest.raises(ValueError):
+        np.einsum(subscripts, *operands)
+    with pytest.raises(ValueError, match=message):
+        texc.einsum(subscripts, *operands)
