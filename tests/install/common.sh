@@ -1,0 +1,9 @@
+# Sourced by each script here. It leaves the script in an empty folder that is removed on exit.
+set -euo pipefail
+trap 'echo "$0:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+
+root=$(realpath "$(dirname "$0")/../..")
+subject=$(realpath "$1")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
