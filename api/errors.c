@@ -10,7 +10,7 @@ struct texc_error {
     char strings[];
 };
 
-static const texc_error no_memory = {{FAULT_MEMORY, "", "out of memory"}};
+const texc_error no_memory = {{FAULT_MEMORY, "", "out of memory"}};
 
 bool report(texc_error **error, const Fault *fault) {
     if (!error)

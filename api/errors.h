@@ -5,6 +5,9 @@
 #include "api/texc.h"
 #include "ir/context.h"
 
+// What is reported when there is no room for a report. Freeing it does nothing.
+extern const texc_error no_memory;
+
 // These give false, for the caller to return.
 bool report(texc_error **error, const Fault *fault);
 bool refuse(texc_error **error, FaultKind kind, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -1,0 +1,297 @@
+// The builder. Each call packs its arguments, and does its work inside an attempt.
+#include "api/errors.h"
+#include "api/ops.h"
+#include "api/program.h"
+#include "frontend/operand.h"
+#include "ir/verify.h"
+
+typedef struct Call Call;
+struct Call {
+    const char *function; // the place of a mistake
+    const void *(*work)(const Call *);
+    const char *name;
+    texc_op op;
+    double number;
+    int64_t integer;
+    const void *parts[3];
+    const void *array; // of handles, or a shape
+    int count;
+    const void *data;
+
+    texc_program *self;
+    Context *context;
+    const void *result;
+};
+
+static void do_call(void *argument) {
+    Call *call = argument;
+    original_program(call->context, call->self);
+    if (call->count < 0)
+        fail(call->context, FAULT_INPUT, NULL, "a count is negative");
+    if (call->count > 0)
+        require(call->context, call->array, "an array");
+    call->result = call->work(call);
+}
+
+static const void *build(texc_program *self, Call call) {
+    if (!self || self->mistake)
+        return NULL;
+    call.self = self;
+    call.context = self->context;
+    const Fault *fault = attempt(self->context, do_call, &call);
+    if (fault)
+        report(&self->mistake, &(Fault){fault->kind, call.function, fault->message});
+    return call.result;
+}
+
+#define BUILD(program, worker, ...)                                                                \
+    build(program, (Call){.function = __func__, .work = worker, __VA_ARGS__})
+
+static const void *part(const Call *call, int position) {
+    require(call->context, call->parts[position], "an argument");
+    return call->parts[position];
+}
+
+// A copy of the call's array of handles.
+static void *handles(const Call *call) {
+    const void **items = duplicate(call->context, call->array, (size_t)call->count, sizeof *items);
+    for (int i = 0; i < call->count; i++)
+        require(call->context, items[i], "an item of an array");
+    return (void *)items;
+}
+
+static Tensor *own_tensor(const Call *call) {
+    const texc_tensor *handle = part(call, 0);
+    if (tensor_handle(call->self, handle->tensor) != handle)
+        fail(call->context, FAULT_INPUT, NULL, "%s does not belong to this program",
+             handle->tensor->name);
+    return handle->tensor;
+}
+
+static const char *given_name(const Call *call) {
+    if (!call->name || !*call->name)
+        fail(call->context, FAULT_INPUT, NULL, "the name is NULL or empty");
+    return intern_string(call->context, call->name);
+}
+
+static const char *new_tensor_name(const Call *call) {
+    const char *name = given_name(call);
+    if (map_get(&call->self->names, name))
+        fail(call->context, FAULT_INPUT, NULL, "there is already a tensor called %s", name);
+    return name;
+}
+
+static Op arithmetic_op(const Call *call, int arity) {
+    Op op = OP_CONSTANT;
+    if (!private_op(call->op, &op) || (int)op >= ARITHMETIC_OP_COUNT || op_info(op)->arity != arity)
+        fail(call->context, FAULT_INPUT, NULL, "%d is not an operation on %d operand%s",
+             (int)call->op, arity, arity == 1 ? "" : "s");
+    return op;
+}
+
+static Program *make_empty(Context *context, void *dtype) {
+    ElementType type = TYPE_F32;
+    type_from_dtype(*(texc_dtype *)dtype, &type);
+    return program_new(context, type);
+}
+
+texc_program *texc_program_new(texc_dtype dtype) {
+    texc_program *self = program_from(make_empty, &dtype, NULL);
+    if (self && texc_program_dtype(self) != dtype)
+        report(&self->mistake, &(Fault){FAULT_INPUT, __func__, "the dtype is unknown"});
+    return self;
+}
+
+const texc_error *texc_program_error(const texc_program *program) {
+    return program ? program->mistake : &no_memory;
+}
+
+static const void *make_input(const Call *call) {
+    Tensor *tensor = tensor_new(call->context, new_tensor_name(call), call->array, call->count);
+    const texc_tensor *handle = publish_tensor(call->self, tensor, NULL);
+    program_add_input(call->self->program, tensor);
+    return handle;
+}
+
+const texc_tensor *texc_build_input(texc_program *program, const char *name, const int64_t *shape,
+                                    int rank) {
+    return BUILD(program, make_input, .name = name, .array = shape, .count = rank);
+}
+
+static const void *make_constant(const Call *call) {
+    Tensor *tensor = tensor_new(call->context, new_tensor_name(call), call->array, call->count);
+    if (tensor->size > 0)
+        require(call->context, call->data, "the data");
+    tensor->is_constant = true;
+    tensor->data =
+        duplicate(call->context, call->data, tensor_bytes(tensor, call->self->program->type), 1);
+    return publish_tensor(call->self, tensor, NULL);
+}
+
+const texc_tensor *texc_build_constant(texc_program *program, const char *name,
+                                       const int64_t *shape, int rank, const void *data) {
+    return BUILD(program, make_constant, .name = name, .array = shape, .count = rank, .data = data);
+}
+
+static void verify(void *program) {
+    verify_program(program);
+}
+
+// What would be a bug in a pass is here the caller's mistake.
+static void check_stage(Context *context, Stage *stage) {
+    Program alone = {.context = context, .stages = LIST_OF(StageList, &stage, 1)};
+    const Fault *fault = attempt(context, verify, &alone);
+    if (fault)
+        fail(context, fault->kind == FAULT_INTERNAL ? FAULT_INPUT : fault->kind, NULL, "%s",
+             fault->message);
+
+    int vars = stage->vars.count;
+    ValueList nodes = value_nodes(context, stage->value);
+    EACH (node, nodes)
+        vars += (*node)->vars.count;
+    if (vars > MAX_VARS)
+        fail(context, FAULT_LIMIT, NULL, "%s has more than %d variables", stage->tensor->name,
+             MAX_VARS);
+}
+
+static const void *make_stage(const Call *call) {
+    Program *program = call->self->program;
+    VarList vars = LIST_OF(VarList, handles(call), call->count);
+    Tensor *tensor = program_define(program, new_tensor_name(call), vars, part(call, 0));
+    Stage *stage = program->stages.items[program->stages.count - 1];
+    check_stage(call->context, stage);
+    return publish_tensor(call->self, tensor, stage);
+}
+
+const texc_tensor *texc_build_stage(texc_program *program, const char *name,
+                                    const texc_var *const *vars, int rank,
+                                    const texc_value *value) {
+    return BUILD(program, make_stage, .name = name, .array = vars, .count = rank, .parts = {value});
+}
+
+static const void *make_output(const Call *call) {
+    return expose_tensor(call->self, own_tensor(call));
+}
+
+void texc_build_output(texc_program *program, const texc_tensor *tensor) {
+    BUILD(program, make_output, .parts = {tensor});
+}
+
+static const void *make_var(const Call *call) {
+    return var_new(call->context, given_name(call), call->integer, 0);
+}
+
+const texc_var *texc_build_var(texc_program *program, const char *name, int64_t extent) {
+    return BUILD(program, make_var, .name = name, .integer = extent);
+}
+
+static const void *make_index_constant(const Call *call) {
+    return index_constant(call->context, call->integer);
+}
+
+const texc_index *texc_build_index_constant(texc_program *program, int64_t constant) {
+    return BUILD(program, make_index_constant, .integer = constant);
+}
+
+static const void *make_index_var(const Call *call) {
+    return index_var(call->context, part(call, 0));
+}
+
+const texc_index *texc_build_index_var(texc_program *program, const texc_var *var) {
+    return BUILD(program, make_index_var, .parts = {var});
+}
+
+static const void *make_index_binary(const Call *call) {
+    Op op = arithmetic_op(call, 2);
+    if (op != OP_ADD && op != OP_SUB && op != OP_MUL && op != OP_DIV && op != OP_MOD)
+        fail(call->context, FAULT_INPUT, NULL, "%s is not an operation on indices",
+             op_info(op)->name);
+    Operand left = {.index = part(call, 0)}, right = {.index = part(call, 1)};
+    return operand_arithmetic(call->self->program, op, left, right).index;
+}
+
+const texc_index *texc_build_index_binary(texc_program *program, texc_op op, const texc_index *a,
+                                          const texc_index *b) {
+    return BUILD(program, make_index_binary, .op = op, .parts = {a, b});
+}
+
+static const void *make_number(const Call *call) {
+    return operand_of_number(call->self->program, call->number).value;
+}
+
+const texc_value *texc_build_number(texc_program *program, double number) {
+    return BUILD(program, make_number, .number = number);
+}
+
+static const void *make_conversion(const Call *call) {
+    return operand_value(call->self->program, (Operand){.index = part(call, 0)});
+}
+
+const texc_value *texc_build_convert(texc_program *program, const texc_index *index) {
+    return BUILD(program, make_conversion, .parts = {index});
+}
+
+static const void *make_load(const Call *call) {
+    const int64_t *padding = call->data;
+    for (int axis = 0; padding && axis < call->count; axis++)
+        if (padding[axis] < 0 || padding[axis] > MAX_ELEMENTS)
+            fail(call->context, FAULT_INPUT, NULL, "the padding of axis %d is outside 0 to 2^44",
+                 axis);
+    IndexList subscripts = LIST_OF(IndexList, handles(call), call->count);
+    return operand_load(call->context, own_tensor(call), (VarList){0}, subscripts, padding).value;
+}
+
+const texc_value *texc_build_load(texc_program *program, const texc_tensor *tensor,
+                                  const texc_index *const *subscripts, int count,
+                                  const int64_t *padding) {
+    return BUILD(program, make_load, .parts = {tensor}, .array = subscripts, .count = count,
+                 .data = padding);
+}
+
+static const void *make_arithmetic(const Call *call) {
+    Operand operands[COUNT_OF(call->parts)] = {0};
+    int arity = (int)call->integer;
+    for (int i = 0; i < arity; i++)
+        operands[i].value = part(call, i);
+    return operand_call(call->self->program, arithmetic_op(call, arity), operands).value;
+}
+
+const texc_value *texc_build_unary(texc_program *program, texc_op op, const texc_value *a) {
+    return BUILD(program, make_arithmetic, .op = op, .integer = 1, .parts = {a});
+}
+
+const texc_value *texc_build_binary(texc_program *program, texc_op op, const texc_value *a,
+                                    const texc_value *b) {
+    return BUILD(program, make_arithmetic, .op = op, .integer = 2, .parts = {a, b});
+}
+
+const texc_value *texc_build_select(texc_program *program, const texc_value *test,
+                                    const texc_value *a, const texc_value *b) {
+    return BUILD(program, make_arithmetic, .op = TEXC_OP_SELECT, .integer = 3,
+                 .parts = {test, a, b});
+}
+
+static const void *make_guard(const Call *call) {
+    IndexList conditions = LIST_OF(IndexList, handles(call), call->count);
+    return value_guard(call->context, conditions, part(call, 0), part(call, 1));
+}
+
+const texc_value *texc_build_guard(texc_program *program, const texc_index *const *conditions,
+                                   int count, const texc_value *value, const texc_value *fill) {
+    return BUILD(program, make_guard, .array = conditions, .count = count, .parts = {value, fill});
+}
+
+static const void *make_reduction(const Call *call) {
+    Op reducer = arithmetic_op(call, 2);
+    if (reducer != OP_ADD && reducer != OP_MAX && reducer != OP_MIN)
+        fail(call->context, FAULT_INPUT, NULL, "%s is not a reducer", op_info(reducer)->name);
+    VarList vars = LIST_OF(VarList, handles(call), call->count);
+    return value_reduce(call->context, reducer, vars, part(call, 0));
+}
+
+const texc_value *texc_build_reduce(texc_program *program, texc_op reducer,
+                                    const texc_var *const *vars, int count,
+                                    const texc_value *value) {
+    return BUILD(program, make_reduction, .op = reducer, .array = vars, .count = count,
+                 .parts = {value});
+}
