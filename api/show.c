@@ -84,7 +84,7 @@ static void show_loops(Showing *self) {
 static void show_code(Showing *self, CodeForm form) {
     const Plan *plan = planned(self, NULL);
     Code code = generate_code(self->context, plan, 0, plan->functions.count, &self->passes.target,
-                              "", form);
+                              "", form, NULL);
     append(self->context, &self->text, "%s", code.bytes);
 }
 
