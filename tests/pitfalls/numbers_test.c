@@ -1,0 +1,56 @@
+// Rewrites that look harmless and change the answer.
+#include <math.h>
+
+#include "tests/pitfalls/formula.h"
+
+TEST(the_padding_of_a_stage_is_zero_whatever_its_formula) {
+    EXPECT_FLOATS(RUN("X: f32[3]; T[i] pad [1] = X[i] + 1; Y[i:-1..4] = T[i]", FLOATS(1, 2, 3)),
+                  FLOATS(0, 2, 3, 4, 0));
+}
+
+TEST(an_infinite_weight_shows_wherever_it_meets_the_input) {
+    Floats found = RUN("X: f32[35] pad [1]; W: f32[3]; Y[i:35] = sum(r) X[i + r - 1] * W[r]",
+                       repeat(context, FLOATS(1), 35), FLOATS(INFINITY, 2, 3));
+    EXPECT_FLOATS(LIST_OF(Floats, found.items + 1, 34), repeat(context, FLOATS(INFINITY), 34));
+    // Its product with the padding is either made or skipped.
+    EXPECT(isnan(found.items[0]) || found.items[0] == 5, "the border is %g", found.items[0]);
+}
+
+TEST(not_a_number_is_never_lost) {
+    Floats input = repeat(context, FLOATS(NAN, -1, 2, -INFINITY, INFINITY), 35);
+    EXPECT_FLOATS(RUN("X: f32[35]; Y[i] = relu(X[i])", input),
+                  repeat(context, FLOATS(NAN, 0, 2, 0, INFINITY), 35));
+    EXPECT_FLOATS(RUN("X: f32[35]; Y[i] = X[i] - X[i]", input),
+                  repeat(context, FLOATS(NAN, 0, 0, NAN, NAN), 35));
+    EXPECT_FLOATS(RUN("X: f32[35]; Y[i] = 0 * X[i]", input),
+                  repeat(context, FLOATS(NAN, 0, 0, NAN, NAN), 35));
+    EXPECT_FLOATS(RUN("X: f32[35]; Y = max(i) X[i]", input), FLOATS(NAN));
+}
+
+TEST(a_bias_is_added_once_however_the_sum_is_blocked) {
+    static const int lengths[] = {3, 5000};
+    for (int i = 0; i < COUNT_OF(lengths); i++) {
+        int k = lengths[i];
+        const char *source = format(context,
+                                    "A: f32[19, %d]; B: f32[%d, 67]\n"
+                                    "P[i, j] = sum(k) A[i, k] * B[k, j]; Y[i, j] = P[i, j] + 10",
+                                    k, k);
+        EXPECT_FLOATS(
+            RUN(source, repeat(context, FLOATS(1), 19 * k), repeat(context, FLOATS(1), k * 67)),
+            repeat(context, FLOATS((float)k + 10), 19 * 67));
+    }
+}
+
+TEST(an_empty_reduction_gives_its_identity) {
+    Floats none = iota(context, 0);
+    EXPECT_FLOATS(RUN("A: f32[3, 0]; B: f32[0, 5]; Y[i, j] = sum(k) A[i, k] * B[k, j]", none, none),
+                  repeat(context, FLOATS(0), 15));
+    EXPECT_FLOATS(RUN("A: f32[3, 0]; Y[i] = max(k) A[i, k]", none),
+                  repeat(context, FLOATS(-INFINITY), 3));
+}
+
+TEST(a_long_sum_does_not_drift) {
+    float sum =
+        RUN("X: f32[1000000]; Y = sum(k) X[k]", repeat(context, FLOATS(0.1F), 1000000)).items[0];
+    EXPECT(fabsf(sum - 100000) <= 100, "a million tenths add up to %g", sum);
+}

@@ -1,0 +1,142 @@
+#include "tests/properties/draw.h"
+
+#include "tests/properties/estimate.h"
+#include "tests/test.h"
+
+enum { MAX_TENSORS = 50 }; // a context can hold only so many fenced buffers
+
+Draw draw_start(Context *context, uint64_t seed) {
+    uint64_t mixed = (seed + 1) * 0x9e3779b97f4a7c15U;
+    mixed = (mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9U;
+    return (Draw){.context = context, .random = mixed ^ mixed >> 29};
+}
+
+int64_t draw_between(Draw *draw, int64_t low, int64_t high) {
+    return random_between(&draw->random, low, high);
+}
+
+bool draw_chance(Draw *draw, int percent) {
+    return draw_between(draw, 0, 99) < percent;
+}
+
+void draw_permutation(Draw *draw, int *order, int count) {
+    for (int i = 0; i < count; i++) {
+        int64_t other = draw_between(draw, 0, i);
+        order[i] = i;
+        order[i] = order[other];
+        order[other] = i;
+    }
+}
+
+int64_t draw_extent(Draw *draw, int64_t most) {
+    static const int64_t widths[] = {4, 8, 8, 16, 16, 24, 32, 48, 64, 96, 128};
+    if (draw_chance(draw, 8))
+        return draw_chance(draw, 10) ? 0 : 1;
+    int64_t near = DRAW_FROM(draw, widths);
+    near += draw_chance(draw, 40) ? 0 : draw_between(draw, -1, 1);
+    return near <= most && draw_chance(draw, 70) ? near : draw_between(draw, min64(2, most), most);
+}
+
+const Var *draw_var(Draw *draw, int64_t extent) {
+    int number = draw->var_count++;
+    const char *name = number < 26 ? format(draw->context, "%c", 'a' + number)
+                                   : format(draw->context, "%c%d", 'a' + number % 26, number / 26);
+    return var_new(draw->context, name, extent,
+                   draw_chance(draw, 10) ? draw_between(draw, -4, 4) : 0);
+}
+
+static const Index *draw_atom(Draw *draw, VarList vars, int depth) {
+    static const int64_t divisors[] = {1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 12, 16};
+    Context *context = draw->context;
+    if (depth == 0 || draw_chance(draw, 45))
+        return index_var(context, DRAW_ITEM(draw, vars));
+    const Index *inner = draw_index(draw, vars, depth - 1);
+    int64_t divisor = DRAW_FROM(draw, divisors), kind = draw_between(draw, 0, 9);
+    if (kind == 0)
+        return index_mul(context, inner, draw_index(draw, vars, 0));
+    const Index *quotient = index_div(context, inner, divisor);
+    const Index *remainder = index_mod(context, inner, divisor);
+    if (kind == 1) // the two halves put together again, or nearly
+        return index_add_scaled(context, remainder, quotient, divisor + draw_chance(draw, 25));
+    return kind % 2 ? quotient : remainder;
+}
+
+const Index *draw_index(Draw *draw, VarList vars, int depth) {
+    static const int64_t coefficients[] = {1, 1, 1, 1, 1, 1, -1, -1, 2, 2, -2, 3, -3, 4, 6, 8};
+    static const int term_counts[] = {1, 1, 1, 2, 2, 3};
+    const Index *index =
+        index_constant(draw->context, draw_chance(draw, 50) ? 0 : draw_between(draw, -9, 9));
+    for (int terms = vars.count > 0 ? DRAW_FROM(draw, term_counts) : 0; terms > 0; terms--) {
+        const Index *atom = draw_atom(draw, vars, depth);
+        index = index_add_scaled(draw->context, index, atom, DRAW_FROM(draw, coefficients));
+    }
+    return index;
+}
+
+Tensor *draw_input(Draw *draw, const int64_t *shape, int rank) {
+    Context *context = draw->context;
+    Tensor *tensor =
+        tensor_new(context, format(context, "X%d", draw->program->inputs.count), shape, rank);
+    tensor->is_constant = draw_chance(draw, 25);
+    program_add_input(draw->program, tensor);
+    PUSH(context, draw->tensors, tensor);
+    return tensor;
+}
+
+Tensor *draw_define(Draw *draw, VarList vars, const Value *value) {
+    const char *name = format(draw->context, "T%d", draw->program->stages.count);
+    Tensor *tensor = program_define(draw->program, name, vars, value);
+    PUSH(draw->context, draw->tensors, tensor);
+    return tensor;
+}
+
+const Value *covered_load(Context *context, Tensor *tensor, IndexList subscripts) {
+    int64_t padding[MAX_RANK] = {0};
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        Interval range = subscripts.items[axis]->range;
+        padding[axis] = max64(0, max64(-range.min, range.max + 1 - tensor->shape[axis]));
+    }
+    return value_padded_load(context, tensor, subscripts, padding);
+}
+
+const Value *draw_load(Draw *draw, Tensor *tensor, IndexList subscripts) {
+    const Value *load = covered_load(draw->context, tensor, subscripts);
+    if (!draw->may_stray || !load->padding || !draw_chance(draw, 40))
+        return load;
+    int64_t padding[MAX_RANK] = {0};
+    for (int axis = 0; axis < tensor->rank; axis++)
+        padding[axis] = max64(0, load->padding[axis] - draw_between(draw, 0, 3));
+    return value_padded_load(draw->context, tensor, subscripts, padding);
+}
+
+static void draw_stages(Draw *draw) {
+    static void (*const openings[])(Draw *) = {draw_formula, draw_network, draw_algebra};
+    static void (*const sequels[])(Draw *) = {draw_formula, draw_formula, draw_formula,
+                                              draw_reshape, draw_concatenation};
+    void (*opening)(Draw *) = DRAW_FROM(draw, openings);
+    opening(draw);
+    bool has_sequel = opening == draw_formula || draw_chance(draw, 25);
+    for (int64_t more = has_sequel ? draw_between(draw, 0, 4) : 0; more > 0; more--)
+        DRAW_FROM(draw, sequels)(draw);
+
+    StageList stages = draw->program->stages;
+    for (int i = 0; i < stages.count; i++)
+        if (i == stages.count - 1 || draw_chance(draw, 10))
+            program_add_output(draw->program, stages.items[i]->tensor);
+    program_prune(draw->program);
+}
+
+Program *draw_program(Draw *draw) {
+    static const ElementType types[] = {TYPE_F32, TYPE_F32, TYPE_I32, TYPE_I32, TYPE_F64};
+    ElementType type = DRAW_FROM(draw, types);
+    double most_work = draw_chance(draw, 15) ? 4e6 : 4e5;
+    for (;;) {
+        draw->program = program_new(draw->context, type);
+        draw->tensors.count = draw->var_count = 0;
+        draw_stages(draw);
+        Estimate estimate = estimate_program(draw->program);
+        if (estimate.is_checkable && estimate.work <= most_work &&
+            draw->tensors.count <= MAX_TENSORS)
+            return draw->program;
+    }
+}

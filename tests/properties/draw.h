@@ -1,0 +1,48 @@
+// Random programs. No expression here makes two draws in an order that C leaves open, so a seed
+// gives the same program under every compiler.
+#ifndef TEXC_TESTS_PROPERTIES_DRAW_H
+#define TEXC_TESTS_PROPERTIES_DRAW_H
+
+#include "ir/program.h"
+
+typedef struct {
+    Context *context;
+    uint64_t random;
+    Program *program;
+    TensorList tensors; // inputs and stages, the newest last
+    int var_count;
+    bool may_stray; // some loads get less padding than they need
+} Draw;
+
+// Neighbouring seeds give unrelated draws.
+Draw draw_start(Context *context, uint64_t seed);
+int64_t draw_between(Draw *draw, int64_t low, int64_t high);
+bool draw_chance(Draw *draw, int percent);
+void draw_permutation(Draw *draw, int *order, int count);
+// Up to `most`; often next to a multiple of a vector's width, sometimes 1, and rarely 0.
+int64_t draw_extent(Draw *draw, int64_t most);
+// Sometimes with a range that does not begin at 0.
+const Var *draw_var(Draw *draw, int64_t extent);
+// With quotients, remainders and products nested up to `depth` deep.
+const Index *draw_index(Draw *draw, VarList vars, int depth);
+
+#define DRAW_FROM(draw, array) ((array)[draw_between(draw, 0, COUNT_OF(array) - 1)])
+#define DRAW_ITEM(draw, list) ((list).items[draw_between(draw, 0, (list).count - 1)])
+
+Tensor *draw_input(Draw *draw, const int64_t *shape, int rank);
+Tensor *draw_define(Draw *draw, VarList vars, const Value *value);
+const Value *draw_load(Draw *draw, Tensor *tensor, IndexList subscripts);
+// A load with the least padding that its subscripts' ranges need.
+const Value *covered_load(Context *context, Tensor *tensor, IndexList subscripts);
+
+// Each adds stages to the program.
+void draw_formula(Draw *draw);       // one stage, of any form
+void draw_reshape(Draw *draw);       // of the newest tensor
+void draw_concatenation(Draw *draw); // of the newest tensor and others
+void draw_network(Draw *draw);       // convolutions, and what goes between them
+void draw_algebra(Draw *draw);       // contractions, stencils, transposes and row reductions
+
+// A program whose results can be checked, and which the interpreter runs quickly.
+Program *draw_program(Draw *draw);
+
+#endif

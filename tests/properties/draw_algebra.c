@@ -1,0 +1,156 @@
+// Contractions, banded products, stencils, transposes and row reductions.
+#include "tests/properties/layout.h"
+
+static VarList draw_axes(Draw *draw, int rank) {
+    static const int64_t longest[] = {0, 3000, 135, 34, 17, 9, 6};
+    VarList vars = {0};
+    for (int axis = 0; axis < rank; axis++)
+        PUSH(draw->context, vars, draw_var(draw, draw_extent(draw, longest[rank])));
+    return vars;
+}
+
+static const Value *input_at(Draw *draw, VarList vars) {
+    Array input = array_input(draw, vars);
+    return array_at_vars(draw, &input, vars);
+}
+
+// Each of `vars` goes to `chosen` with the given chance, or else to `rest`.
+static void partition(Draw *draw, VarList vars, int percent, VarList *chosen, VarList *rest) {
+    EACH (var, vars) {
+        VarList *side = draw_chance(draw, percent) ? chosen : rest;
+        PUSH(draw->context, *side, *var);
+    }
+}
+
+// Multiplies along the last axis, by a matrix or by a batch of them.
+static Array multiply(Draw *draw, const Array *left) {
+    Context *context = draw->context;
+    VarList vars = array_vars(draw, left);
+    const Value *a = array_at_vars(draw, left, vars);
+    const Var *k = vars.items[vars.count - 1], *j = draw_var(draw, draw_extent(draw, 100));
+    bool is_batched = vars.count > 2 && draw_chance(draw, 70);
+    const Value *b = input_at(draw, is_batched ? VARS(vars.items[0], k, j) : VARS(k, j));
+    vars.items[vars.count - 1] = j;
+    return array_finish(
+        draw, vars, value_reduce(context, OP_ADD, VARS(k), value_binary(context, OP_MUL, a, b)));
+}
+
+// Any subsets of the axes, in each of two or three factors and in the result.
+static Array contract(Draw *draw, const Array *first) {
+    Context *context = draw->context;
+    VarList vars = array_vars(draw, first), kept = {0}, summed = {0};
+    const Value *product = array_at_vars(draw, first, vars);
+    for (int factors = draw_chance(draw, 35) ? 3 : 2; factors > 1; factors--) {
+        VarList own = {0}, unused = {0};
+        partition(draw, vars, 50, &own, &unused);
+        while (vars.count < 6 && draw_chance(draw, 55)) {
+            PUSH(context, vars, draw_var(draw, draw_extent(draw, 18)));
+            PUSH(context, own, vars.items[vars.count - 1]);
+        }
+        product = value_binary(context, OP_MUL, product, input_at(draw, own));
+    }
+    partition(draw, vars, 55, &kept, &summed);
+    return array_finish(draw, kept, value_reduce(context, OP_ADD, summed, product));
+}
+
+// Rows against their neighbours in another matrix, or weights over such neighbours.
+static Array multiply_band(Draw *draw, const Array *rows) {
+    Context *context = draw->context;
+    if (rows->rank < 2)
+        return multiply(draw, rows);
+    VarList vars = array_vars(draw, rows);
+    int last = vars.count - 1;
+    bool gives_band = draw_chance(draw, 50);
+    const Var *summed = vars.items[last], *made = draw_var(draw, draw_extent(draw, 34));
+    const Var *offset = gives_band ? made : summed;
+    const Value *a = array_at_vars(draw, rows, vars);
+
+    vars.items[last] = gives_band ? summed : made;
+    Array others = array_input(draw, vars);
+    IndexList subscripts = index_each_var(context, vars);
+    const Index *shift = index_offset(context, index_var(context, offset), -offset->extent / 2);
+    subscripts.items[last - 1] =
+        index_add_scaled(context, subscripts.items[last - 1], shift, draw_between(draw, 1, 3));
+    const Value *product = value_binary(context, OP_MUL, a, array_at(draw, &others, subscripts));
+    vars.items[last] = made;
+    return array_finish(draw, vars, value_reduce(context, OP_ADD, VARS(summed), product));
+}
+
+static Array apply_stencil(Draw *draw, const Array *grid) {
+    Context *context = draw->context;
+    int64_t margin = draw_between(draw, 0, 1);
+    Array interior = *grid;
+    for (int axis = 0; axis < grid->rank; axis++)
+        interior.shape[axis] = max64(grid->shape[axis] - 2 * margin, 1);
+    VarList vars = array_vars(draw, &interior);
+    const Value *sum = NULL;
+    for (int64_t points = draw_between(draw, 2, 7); points > 0; points--) {
+        IndexList subscripts = index_each_var(context, vars);
+        EACH (subscript, subscripts)
+            *subscript = index_offset(context, *subscript, margin + draw_between(draw, -1, 1));
+        const Value *term = array_at(draw, grid, subscripts);
+        if (draw_chance(draw, 40))
+            term = value_binary(context, OP_MUL,
+                                value_constant(context, (double)draw_between(draw, -4, 4)), term);
+        sum = sum ? value_binary(context, OP_ADD, sum, term) : term;
+    }
+    return array_define(draw, vars, sum);
+}
+
+static Array transpose(Draw *draw, const Array *source) {
+    VarList vars = array_vars(draw, source), moved = {0};
+    int order[MAX_RANK];
+    draw_permutation(draw, order, vars.count);
+    for (int axis = 0; axis < vars.count; axis++)
+        PUSH(draw->context, moved, vars.items[order[axis]]);
+    return array_finish(draw, moved, array_at_vars(draw, source, vars));
+}
+
+static Array reduce_axes(Draw *draw, const Array *source) {
+    static const Op reducers[] = {OP_ADD, OP_ADD, OP_MAX, OP_MIN};
+    VarList vars = array_vars(draw, source), kept = {0}, reduced = {0};
+    partition(draw, vars, 50, &kept, &reduced);
+    const Value *element = array_at_vars(draw, source, vars);
+    return array_finish(draw, kept,
+                        value_reduce(draw->context, DRAW_FROM(draw, reducers), reduced, element));
+}
+
+// source `op` the reduction of its row
+static const Value *against_row(Draw *draw, const Array *source, Op op, Op reducer, VarList *vars) {
+    Context *context = draw->context;
+    int last = source->rank - 1;
+    VarList inner = array_vars(draw, source);
+    const Value *total =
+        value_reduce(context, reducer, VARS(inner.items[last]), array_at_vars(draw, source, inner));
+    if (draw_chance(draw, 70)) {
+        Array totals = array_define(draw, LIST_OF(VarList, inner.items, last), total);
+        *vars = array_vars(draw, source);
+        total = array_at_vars(draw, &totals, *vars);
+    } else {
+        *vars = inner;
+        vars->items[last] = draw_var(draw, source->shape[last]);
+    }
+    return value_binary(context, op, array_at_vars(draw, source, *vars), total);
+}
+
+// A softmax, or the same pattern of reads in exact arithmetic.
+static Array normalise_rows(Draw *draw, const Array *source) {
+    bool is_softmax = draw->program->type != TYPE_I32 && draw_chance(draw, 60);
+    VarList vars;
+    const Value *value = against_row(draw, source, OP_SUB, OP_MAX, &vars);
+    Array shifted =
+        array_define(draw, vars, value_unary(draw->context, is_softmax ? OP_EXP : OP_ABS, value));
+    value = against_row(draw, &shifted, is_softmax ? OP_DIV : OP_SUB, OP_ADD, &vars);
+    return array_define(draw, vars, value);
+}
+
+void draw_algebra(Draw *draw) {
+    static Array (*const steps[])(Draw *, const Array *) = {
+        multiply,      multiply,  multiply,    contract,      contract,
+        multiply_band, transpose, reduce_axes, apply_stencil, normalise_rows};
+    static const int ranks[] = {1, 2, 2, 2, 2, 3, 3, 4};
+    Array array = array_input(draw, draw_axes(draw, DRAW_FROM(draw, ranks)));
+    do
+        array = DRAW_FROM(draw, steps)(draw, &array);
+    while (array.rank > 0 && draw_chance(draw, 40));
+}

@@ -1,0 +1,205 @@
+// Stages of any form, with no regard for what people write.
+#include "tests/properties/draw.h"
+
+// Shorter as there are more of them, to keep their product small.
+static VarList draw_vars(Draw *draw, int count) {
+    static const int64_t longest[] = {0, 140, 36, 18, 9};
+    VarList vars = {0};
+    for (int i = 0; i < count; i++) {
+        int64_t extent = draw_extent(draw, draw_chance(draw, 35) ? 5 : longest[count]);
+        PUSH(draw->context, vars, draw_var(draw, extent));
+    }
+    return vars;
+}
+
+static Tensor *newest_tensor(const Draw *draw) {
+    return draw->tensors.items[draw->tensors.count - 1];
+}
+
+static Tensor *newest_stage(const Draw *draw) {
+    return draw->program->stages.items[draw->program->stages.count - 1]->tensor;
+}
+
+static VarList vars_over(Draw *draw, const int64_t *shape, int rank) {
+    VarList vars = {0};
+    for (int axis = 0; axis < rank; axis++)
+        PUSH(draw->context, vars, draw_var(draw, shape[axis]));
+    return vars;
+}
+
+// An input that is cut to fit the subscripts, or a little too small for them.
+static const Value *draw_new_load(Draw *draw, VarList scope) {
+    Context *context = draw->context;
+    int order[MAX_VARS];
+    draw_permutation(draw, order, scope.count);
+    int rank = (int)draw_between(draw, scope.count > 1, min64(scope.count + 1, 4));
+    int64_t shape[MAX_RANK] = {0};
+    IndexList subscripts = {0};
+    for (int axis = 0; axis < rank; axis++) {
+        const Index *index = axis < scope.count && draw_chance(draw, 65)
+                                 ? index_var(context, scope.items[order[axis]])
+                                 : draw_index(draw, scope, (int)draw_between(draw, 0, 2));
+        int64_t before = draw_chance(draw, 15) ? draw_between(draw, -2, 3) : 0;
+        int64_t after = draw_chance(draw, 15) ? draw_between(draw, -2, 3) : 0;
+        shape[axis] =
+            min64(max64(index->range.max - index->range.min + 1 - before - after, 1), 400);
+        PUSH(context, subscripts, index_offset(context, index, -index->range.min - before));
+    }
+    return draw_load(draw, draw_input(draw, shape, rank), subscripts);
+}
+
+static const Index *draw_subscript(Draw *draw, VarList scope, int64_t extent) {
+    Context *context = draw->context;
+    EACH (var, scope)
+        if ((*var)->extent == extent && draw_chance(draw, 70))
+            return index_offset(context, index_var(context, *var),
+                                draw_chance(draw, 20) ? draw_between(draw, -2, 2) : 0);
+    const Index *index = draw_index(draw, scope, (int)draw_between(draw, 0, 1));
+    if (draw_chance(draw, 30))
+        return index_mod(context, index, max64(extent, 1));
+    return index_offset(context, index, draw_between(draw, -2, 1) - index->range.min);
+}
+
+static const Value *draw_any_load(Draw *draw, VarList scope) {
+    bool has_stages = draw->program->stages.count > 0;
+    if (draw->tensors.count == 0 || draw_chance(draw, has_stages ? 30 : 70))
+        return draw_new_load(draw, scope);
+    Tensor *tensor =
+        has_stages && draw_chance(draw, 65) ? newest_stage(draw) : DRAW_ITEM(draw, draw->tensors);
+    IndexList subscripts = {0};
+    for (int axis = 0; axis < tensor->rank; axis++)
+        PUSH(draw->context, subscripts, draw_subscript(draw, scope, tensor->shape[axis]));
+    return draw_load(draw, tensor, subscripts);
+}
+
+static const Value *draw_leaf(Draw *draw, VarList scope) {
+    if (draw_chance(draw, 80))
+        return draw_any_load(draw, scope);
+    if (draw_chance(draw, 40))
+        return value_index(draw->context, draw_index(draw, scope, 1));
+    return value_constant(draw->context, (double)draw_between(draw, -2, 3));
+}
+
+// One that usually holds at some points and fails at others.
+static const Index *draw_condition(Draw *draw, VarList scope) {
+    const Index *index = draw_index(draw, scope, draw_chance(draw, 30));
+    int64_t threshold = draw_between(draw, index->range.min, index->range.max + 1);
+    return (draw_chance(draw, 50) ? condition_at_least : condition_below)(draw->context, index,
+                                                                          threshold);
+}
+
+static const Value *draw_value(Draw *draw, VarList scope, int depth);
+
+static const Value *draw_guard(Draw *draw, VarList scope, int depth) {
+    IndexList conditions = {0};
+    do
+        PUSH(draw->context, conditions, draw_condition(draw, scope));
+    while (draw_chance(draw, 30));
+    const Value *value = draw_value(draw, scope, depth - 1);
+    const Value *fill = draw_chance(draw, 35) ? value_constant(draw->context, 0)
+                                              : draw_value(draw, scope, depth - 1);
+    return value_guard(draw->context, conditions, value, fill);
+}
+
+static const Value *draw_product(Draw *draw, VarList scope) {
+    const Value *product = draw_any_load(draw, scope);
+    for (int factors = draw_chance(draw, 30) ? 3 : 2; factors > 1; factors--)
+        product = value_binary(draw->context, OP_MUL, product, draw_leaf(draw, scope));
+    return product;
+}
+
+static const Value *draw_reduction(Draw *draw, VarList scope, int depth) {
+    static const Op reducers[] = {OP_ADD, OP_ADD, OP_ADD, OP_ADD, OP_MAX, OP_MIN};
+    VarList vars = draw_vars(draw, draw_chance(draw, 65) ? 1 : (int)draw_between(draw, 2, 3));
+    if (draw->program->stages.count > 0 && newest_stage(draw)->rank > 0 && draw_chance(draw, 40)) {
+        const Tensor *tensor = newest_stage(draw);
+        vars.items[0] = draw_var(draw, tensor->shape[draw_between(draw, 0, tensor->rank - 1)]);
+    }
+    VarList inner = LIST_OF(VarList, scope.items, scope.count);
+    EACH (var, vars)
+        PUSH(draw->context, inner, *var);
+    const Value *body =
+        draw_chance(draw, 40) ? draw_product(draw, inner) : draw_value(draw, inner, depth - 1);
+    return value_reduce(draw->context, DRAW_FROM(draw, reducers), vars, body);
+}
+
+static const Value *draw_arithmetic(Draw *draw, VarList scope, int depth) {
+    static const Op common[] = {OP_ADD, OP_ADD, OP_ADD, OP_SUB,  OP_MUL,
+                                OP_MUL, OP_MAX, OP_MIN, OP_RELU, OP_NEG};
+    static const Op rare[] = {OP_ABS,   OP_PRELU,  OP_FLOOR, OP_LESS,
+                              OP_EQUAL, OP_SELECT, OP_DIV,   OP_MOD};
+    Value fields = {.op = draw_chance(draw, 80) ? DRAW_FROM(draw, common) : DRAW_FROM(draw, rare)};
+    if ((fields.op == OP_DIV || fields.op == OP_MOD) && draw->program->type != TYPE_I32)
+        fields.op = OP_SUB; // the divisor could be 0
+    for (int i = 0; i < op_info(fields.op)->arity; i++)
+        fields.args[i] =
+            i > 0 && draw_chance(draw, 8) ? fields.args[0] : draw_value(draw, scope, depth - 1);
+    return value_make(draw->context, fields);
+}
+
+static const Value *draw_value(Draw *draw, VarList scope, int depth) {
+    if (depth == 0 || draw_chance(draw, 15))
+        return draw_leaf(draw, scope);
+    if (draw_chance(draw, 30))
+        return draw_reduction(draw, scope, depth);
+    return (draw_chance(draw, 25) ? draw_guard : draw_arithmetic)(draw, scope, depth);
+}
+
+void draw_formula(Draw *draw) {
+    static const int ranks[] = {0, 1, 1, 1, 2, 2, 2, 2, 3, 3, 4};
+    VarList vars = draw->program->stages.count > 0 && draw_chance(draw, 40)
+                       ? vars_over(draw, newest_stage(draw)->shape, newest_stage(draw)->rank)
+                       : draw_vars(draw, DRAW_FROM(draw, ranks));
+    draw_define(draw, vars, draw_value(draw, vars, (int)draw_between(draw, 0, 3)));
+}
+
+void draw_reshape(Draw *draw) {
+    Context *context = draw->context;
+    Tensor *source = newest_tensor(draw);
+    int rank = (int)draw_between(draw, 1, 4);
+    int64_t shape[] = {1, 1, 1, 1}, rest = source->size;
+    for (int64_t factor = 2; factor < 200 && rest > 1; factor++)
+        for (; rest % factor == 0; rest /= factor)
+            shape[draw_between(draw, 0, rank - 1)] *= factor;
+    shape[0] *= rest;
+
+    VarList vars = vars_over(draw, shape, rank);
+    const Index *position = index_flatten(context, index_each_var(context, vars), shape);
+    IndexList subscripts = index_unflatten(context, position, source->shape, source->rank);
+    draw_define(draw, vars, draw_load(draw, source, subscripts));
+}
+
+void draw_concatenation(Draw *draw) {
+    Context *context = draw->context;
+    Tensor *first = newest_tensor(draw), *parts[4], whole = *first;
+    if (first->rank == 0)
+        return;
+    int64_t axis = draw_between(draw, 0, first->rank - 1), count = draw_between(draw, 2, 4);
+    int64_t kept = draw_between(draw, 0, count - 1), end = 0;
+    for (int i = 0; i < count; i++) {
+        whole.shape[axis] = draw_extent(draw, 18);
+        parts[i] =
+            i == kept || draw_chance(draw, 15) ? first : draw_input(draw, whole.shape, whole.rank);
+        if (parts[i] != first && draw_chance(draw, 50)) {
+            VarList vars = vars_over(draw, whole.shape, whole.rank);
+            const Value *load = value_load(context, parts[i], index_each_var(context, vars));
+            parts[i] = draw_define(draw, vars,
+                                   value_binary(context, OP_MUL, load, draw_value(draw, vars, 1)));
+        }
+        end += parts[i]->shape[axis];
+    }
+    whole.shape[axis] = end;
+
+    VarList vars = vars_over(draw, whole.shape, whole.rank);
+    const Index *along = index_var(context, vars.items[axis]);
+    const Value *chain = NULL;
+    for (int64_t i = count - 1; i >= 0; i--) {
+        const Index *is_here = condition_below(context, along, end);
+        end -= parts[i]->shape[axis];
+        IndexList subscripts = index_each_var(context, vars);
+        subscripts.items[axis] = index_offset(context, along, -end);
+        const Value *load = value_load(context, parts[i], subscripts);
+        chain = chain ? value_guard(context, LIST_OF(IndexList, &is_here, 1), load, chain) : load;
+    }
+    draw_define(draw, vars, chain);
+}

@@ -1,0 +1,265 @@
+// Convolutions and pools over images, whose axes are the batch, the channel, and one or two more.
+#include "tests/properties/layout.h"
+
+enum { SPACE = 2, MAX_SPACE = 2 }; // the first spatial axis, and how many there can be
+
+typedef struct {
+    int64_t taps, stride, dilation, padding, outputs;
+    bool is_transposed;
+} Window;
+
+typedef struct {
+    Array image, weights; // [filter, channel in its group, taps...]
+    int dimensions;
+    Window windows[MAX_SPACE];
+    int64_t filters, groups;
+} Convolution;
+
+static Window draw_window(Draw *draw, bool is_transposed) {
+    static const int64_t taps[] = {1, 1, 2, 3, 3, 3, 3, 3, 4, 5};
+    Window window = {.taps = DRAW_FROM(draw, taps), .is_transposed = is_transposed};
+    window.stride = draw_chance(draw, is_transposed ? 85 : 25) ? 2 + draw_chance(draw, 20) : 1;
+    window.dilation = draw_chance(draw, 15) ? draw_between(draw, 2, 3) : 1;
+    int64_t reach = (window.taps - 1) * window.dilation;
+    window.padding = draw_chance(draw, 60) ? reach / 2 : draw_between(draw, 0, reach);
+    return window;
+}
+
+static void draw_windows(Draw *draw, const Array *image, bool is_transposed, Window *windows) {
+    for (int i = 0; i < image->rank - SPACE; i++) {
+        Window *window = &windows[i];
+        *window = i > 0 && draw_chance(draw, 75) ? windows[0] : draw_window(draw, is_transposed);
+        int64_t last = image->shape[SPACE + i] - 1;
+        int64_t spare = 2 * window->padding - (window->taps - 1) * window->dilation;
+        window->outputs = 1 + max64(0, is_transposed ? last * window->stride - spare
+                                                     : (last + spare) / window->stride);
+    }
+}
+
+// Where a tap reads. A transposed window adds the condition that it does not fall in a hole.
+static const Index *tap_position(Context *context, Window window, const Index *output,
+                                 const Index *tap, IndexList *conditions) {
+    const Index *shift =
+        index_offset(context, index_scale(context, tap, window.dilation), -window.padding);
+    if (!window.is_transposed)
+        return index_add_scaled(context, shift, output, window.stride);
+    const Index *spread = index_sub(context, output, shift);
+    PUSH(context, *conditions,
+         condition_below(context, index_mod(context, spread, window.stride), 1));
+    return index_div(context, spread, window.stride);
+}
+
+// The element of `image` under a tap, or `fill`. `output` and `taps` begin at the spatial axes.
+static const Value *read_window(Draw *draw, const Array *image, const Window *windows,
+                                IndexList subscripts, const Index **output, const Index **taps,
+                                double fill) {
+    Context *context = draw->context;
+    IndexList conditions = {0};
+    for (int i = 0; i < image->rank - SPACE; i++) {
+        const Index *position = tap_position(context, windows[i], output[i], taps[i], &conditions);
+        PUSH(context, subscripts, position);
+        if (fill != 0)
+            conditions_add_range(context, &conditions, position, 0, image->shape[SPACE + i]);
+    }
+    return value_guard(context, conditions, array_at(draw, image, subscripts),
+                       value_constant(context, fill));
+}
+
+static VarList output_vars(Draw *draw, const Array *image, int64_t channels,
+                           const Window *windows) {
+    Array output = *image;
+    output.shape[1] = channels;
+    for (int axis = SPACE; axis < image->rank; axis++)
+        output.shape[axis] = windows[axis - SPACE].outputs;
+    return array_vars(draw, &output);
+}
+
+static void add_tap_vars(Draw *draw, const Window *windows, int dimensions, VarList *vars) {
+    for (int i = 0; i < dimensions; i++)
+        PUSH(draw->context, *vars, draw_var(draw, windows[i].taps));
+}
+
+static Array convolve_directly(Draw *draw, const Convolution *conv) {
+    Context *context = draw->context;
+    VarList vars = output_vars(draw, &conv->image, conv->filters, conv->windows);
+    VarList inner = array_vars(draw, &conv->weights);
+    inner.items[0] = vars.items[1];
+    const Index **out = index_each_var(context, vars).items;
+    const Index **in = index_each_var(context, inner).items;
+
+    const Index *channel = in[1];
+    if (conv->groups > 1) {
+        const Index *group = index_div(context, out[1], max64(conv->filters / conv->groups, 1));
+        channel = index_add_scaled(context, channel, group, conv->weights.shape[1]);
+    }
+    const Value *pixel = read_window(draw, &conv->image, conv->windows, INDICES(out[0], channel),
+                                     out + SPACE, in + SPACE, 0);
+    const Value *product =
+        value_binary(context, OP_MUL, pixel, array_at_vars(draw, &conv->weights, inner));
+    VarList summed = LIST_OF(VarList, inner.items + 1, inner.count - 1);
+    return array_finish(draw, vars, value_reduce(context, OP_ADD, summed, product));
+}
+
+// Several axes as one, in a random order.
+typedef struct {
+    int rank, order[MAX_RANK];
+    int64_t shape[MAX_RANK], size; // in that order
+} Merged;
+
+// The axes of `shape`, without the one at `omitted`.
+static Merged merge_axes(Draw *draw, const int64_t *shape, int rank, int omitted) {
+    Merged merged = {.rank = rank - 1, .size = 1};
+    for (int i = 0; i < merged.rank; i++)
+        merged.order[i] = i;
+    if (draw_chance(draw, 50))
+        draw_permutation(draw, merged.order, merged.rank);
+    for (int i = 0; i < merged.rank; i++) {
+        merged.order[i] += merged.order[i] >= omitted;
+        merged.shape[i] = shape[merged.order[i]];
+        merged.size *= merged.shape[i];
+    }
+    return merged;
+}
+
+static void split(Context *context, const Merged *merged, const Var *var, const Index **axes) {
+    IndexList parts =
+        index_unflatten(context, index_var(context, var), merged->shape, merged->rank);
+    for (int i = 0; i < merged->rank; i++)
+        axes[merged->order[i]] = parts.items[i];
+}
+
+static const Index *join(Context *context, const Merged *merged, const Index **axes) {
+    IndexList parts = {0};
+    for (int i = 0; i < merged->rank; i++)
+        PUSH(context, parts, axes[merged->order[i]]);
+    return index_flatten(context, parts, merged->shape);
+}
+
+// Defines source[row, column], where each of the two stands for some of the source's axes.
+static Array as_matrix(Draw *draw, const Array *source, const Merged *rows, int column_axis) {
+    const Var *row = draw_var(draw, rows->size);
+    const Var *column = draw_var(draw, source->shape[column_axis]);
+    const Index *axes[MAX_RANK] = {0};
+    split(draw->context, rows, row, axes);
+    axes[column_axis] = index_var(draw->context, column);
+    return array_define(draw, VARS(row, column),
+                        array_at(draw, source, LIST_OF(IndexList, axes, source->rank)));
+}
+
+// product[i, j] = sum(k) a[i, k] * b[j, k], or b[k, j]
+static Array multiply(Draw *draw, const Array *a, const Array *b, bool is_k_first) {
+    const Var *i = draw_var(draw, a->shape[0]);
+    const Var *j = draw_var(draw, b->shape[is_k_first]);
+    const Var *k = draw_var(draw, a->shape[1]);
+    const Value *left = array_at_vars(draw, a, VARS(i, k));
+    const Value *right = array_at_vars(draw, b, is_k_first ? VARS(k, j) : VARS(j, k));
+    const Value *product = value_binary(draw->context, OP_MUL, left, right);
+    return array_define(draw, VARS(i, j), value_reduce(draw->context, OP_ADD, VARS(k), product));
+}
+
+// A matrix of patches, and then one matrix product.
+static Array convolve_by_patches(Draw *draw, const Convolution *conv) {
+    Context *context = draw->context;
+    VarList vars = output_vars(draw, &conv->image, conv->filters, conv->windows);
+    int64_t shape[MAX_RANK] = {0};
+    for (int axis = 0; axis < vars.count; axis++)
+        shape[axis] = vars.items[axis]->extent;
+    Merged pixels = merge_axes(draw, shape, vars.count, 1);
+    Merged patch = merge_axes(draw, conv->weights.shape, conv->weights.rank, 0);
+
+    const Var *row = draw_var(draw, pixels.size);
+    const Var *column = draw_var(draw, patch.size);
+    const Index *out[MAX_RANK] = {0}, *in[MAX_RANK] = {0};
+    split(context, &pixels, row, out);
+    split(context, &patch, column, in);
+    Array patches = array_define(draw, VARS(row, column),
+                                 read_window(draw, &conv->image, conv->windows,
+                                             INDICES(out[0], in[1]), out + SPACE, in + SPACE, 0));
+    Array weights = as_matrix(draw, &conv->weights, &patch, 0);
+    Array product = multiply(draw, &patches, &weights, true);
+
+    const Index **at = index_each_var(context, vars).items;
+    const Index *pixel = join(context, &pixels, at);
+    return array_finish(draw, vars, array_at(draw, &product, INDICES(pixel, at[1])));
+}
+
+// One matrix product over the channels, and then a sum of shifted parts of it.
+static Array convolve_by_shifts(Draw *draw, const Convolution *conv) {
+    Context *context = draw->context;
+    Merged pixels = merge_axes(draw, conv->image.shape, conv->image.rank, 1);
+    Merged filters = merge_axes(draw, conv->weights.shape, conv->weights.rank, 1);
+    Array image = as_matrix(draw, &conv->image, &pixels, 1);
+    Array weights = as_matrix(draw, &conv->weights, &filters, 1);
+    Array product = multiply(draw, &image, &weights, false);
+
+    Array unfolded = conv->image; // [batch, filter and tap, space...]
+    unfolded.shape[1] = filters.size;
+    VarList vars = array_vars(draw, &unfolded);
+    const Index **at = index_each_var(context, vars).items;
+    const Index *pixel = join(context, &pixels, at);
+    unfolded = array_define(draw, vars, array_at(draw, &product, INDICES(pixel, at[1])));
+
+    vars = output_vars(draw, &conv->image, conv->filters, conv->windows);
+    VarList taps = {0};
+    add_tap_vars(draw, conv->windows, conv->dimensions, &taps);
+    const Index **out = index_each_var(context, vars).items, *in[MAX_RANK] = {out[1]};
+    for (int i = 0; i < taps.count; i++)
+        in[SPACE + i] = index_var(context, taps.items[i]);
+    const Index *column = join(context, &filters, in);
+    const Value *part = read_window(draw, &unfolded, conv->windows, INDICES(out[0], column),
+                                    out + SPACE, in + SPACE, 0);
+    return array_finish(draw, vars, value_reduce(context, OP_ADD, taps, part));
+}
+
+static Array convolve(Draw *draw, const Array *image) {
+    Convolution conv = {.image = *image, .dimensions = image->rank - SPACE, .groups = 1};
+    draw_windows(draw, image, draw_chance(draw, 15), conv.windows);
+    int64_t channels = image->shape[1];
+    if (channels > 1 && draw_chance(draw, 30)) {
+        conv.groups = draw_chance(draw, 50) ? channels : 2;
+        while (channels % conv.groups != 0)
+            conv.groups++;
+    }
+    bool is_depthwise = conv.groups == channels && draw_chance(draw, 75);
+    conv.filters = conv.groups * (is_depthwise ? 1 : draw_extent(draw, max64(50 / conv.groups, 2)));
+
+    VarList axes = {0};
+    PUSH(draw->context, axes, draw_var(draw, conv.filters));
+    PUSH(draw->context, axes, draw_var(draw, channels / conv.groups));
+    add_tap_vars(draw, conv.windows, conv.dimensions, &axes);
+    conv.weights = array_input(draw, axes);
+    conv.weights.tensor->is_constant = draw_chance(draw, 60);
+
+    if (conv.groups > 1 || draw_chance(draw, 60))
+        return convolve_directly(draw, &conv);
+    return (draw_chance(draw, 55) ? convolve_by_patches : convolve_by_shifts)(draw, &conv);
+}
+
+static Array pool(Draw *draw, const Array *image) {
+    Context *context = draw->context;
+    Window windows[MAX_SPACE] = {0};
+    draw_windows(draw, image, false, windows);
+    VarList vars = output_vars(draw, image, image->shape[1], windows), taps = {0};
+    add_tap_vars(draw, windows, image->rank - SPACE, &taps);
+    Op reducer = draw_chance(draw, 60) ? OP_MAX : OP_ADD;
+    const Index **out = index_each_var(context, vars).items;
+    const Value *pixel =
+        read_window(draw, image, windows, INDICES(out[0], out[1]), out + SPACE,
+                    index_each_var(context, taps).items, reducer == OP_MAX ? -1000 : 0);
+    return array_finish(draw, vars, value_reduce(context, reducer, taps, pixel));
+}
+
+void draw_network(Draw *draw) {
+    VarList axes = {0};
+    PUSH(draw->context, axes, draw_var(draw, draw_chance(draw, 70) ? 1 : draw_extent(draw, 3)));
+    PUSH(draw->context, axes, draw_var(draw, draw_extent(draw, draw_chance(draw, 40) ? 4 : 34)));
+    int dimensions = draw_chance(draw, 70) ? 2 : 1;
+    for (int i = 0; i < dimensions; i++) {
+        int64_t longest = dimensions == 1 ? 70 : i == 1 && draw_chance(draw, 40) ? 35 : 10;
+        PUSH(draw->context, axes, draw_var(draw, draw_extent(draw, longest)));
+    }
+    Array image = array_input(draw, axes);
+    do
+        image = (draw_chance(draw, 80) ? convolve : pool)(draw, &image);
+    while (draw_chance(draw, 35));
+}

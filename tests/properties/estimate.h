@@ -1,0 +1,18 @@
+// Bounds a program's numbers, to find inputs on which floats are exact in any order of evaluation.
+#ifndef TEXC_TESTS_PROPERTIES_ESTIMATE_H
+#define TEXC_TESTS_PROPERTIES_ESTIMATE_H
+
+#include "ir/program.h"
+
+typedef struct {
+    bool is_checkable;
+    int64_t amplitude;  // inputs are whole numbers up to this size
+    double *magnitudes; // a bound on each output
+    bool is_rounded;    // it has exponentials or quotients, so no result is exact
+    bool is_sensitive;  // a rounding error in a sum could grow into a large one
+    double work;        // the nodes that evaluating it visits
+} Estimate;
+
+Estimate estimate_program(const Program *program);
+
+#endif

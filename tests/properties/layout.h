@@ -1,0 +1,30 @@
+// Tensors whose axes are stored in a random order, so that one formula covers every layout.
+#ifndef TEXC_TESTS_PROPERTIES_LAYOUT_H
+#define TEXC_TESTS_PROPERTIES_LAYOUT_H
+
+#include "tests/properties/draw.h"
+
+typedef struct {
+    Tensor *tensor;
+    int rank;
+    int64_t shape[MAX_RANK];
+    int order[MAX_RANK]; // which of those axes each of the tensor's is
+} Array;
+
+#define ARRAY_OF(Type, ...) ((Type[]){__VA_ARGS__})
+#define LIST_WITH(ListType, Type, ...)                                                             \
+    LIST_OF(ListType, ARRAY_OF(Type, __VA_ARGS__), COUNT_OF(ARRAY_OF(Type, __VA_ARGS__)))
+#define VARS(...) LIST_WITH(VarList, const Var *, __VA_ARGS__)
+#define INDICES(...) LIST_WITH(IndexList, const Index *, __VA_ARGS__)
+
+// An input with the extents of `vars`.
+Array array_input(Draw *draw, VarList vars);
+Array array_define(Draw *draw, VarList vars, const Value *value);
+// New variables, one for each axis.
+VarList array_vars(Draw *draw, const Array *array);
+const Value *array_at(Draw *draw, const Array *array, IndexList subscripts);
+const Value *array_at_vars(Draw *draw, const Array *array, VarList vars);
+// Defines `value` with some of a scale, a bias, a residual and an activation, in one stage or many.
+Array array_finish(Draw *draw, VarList vars, const Value *value);
+
+#endif

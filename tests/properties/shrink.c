@@ -1,0 +1,233 @@
+// A program is copied over and over. Copying passes many places where something could be left out,
+// and each copy takes just one of them.
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "ir/print.h"
+#include "tests/properties/draw.h"
+#include "tests/properties/trial.h"
+
+enum { MAX_TRIALS = 1500, SAME_FAULT_CHARS = 12 };
+
+typedef struct {
+    Context *context;
+    Program *program; // the copy
+    Map copies;       // of variables, tensors and values
+    int countdown;    // places to pass before the edit; negative once it is made
+} Editor;
+
+static bool edits_here(Editor *editor) {
+    return editor->countdown-- == 0;
+}
+
+static int64_t smaller_extent(Editor *editor, int64_t extent) {
+    int64_t choices[] = {1, extent / 2, extent - 8, extent - 1};
+    for (int i = 0; i < COUNT_OF(choices); i++)
+        if (choices[i] > (i > 0) && choices[i] < extent && edits_here(editor))
+            return choices[i];
+    return extent;
+}
+
+// A variable that is dropped stands for 0.
+static VarList edit_vars(Editor *editor, VarList vars, bool may_drop) {
+    VarList copies = {0};
+    EACH (var, vars) {
+        const Var *copy = NULL;
+        if (!may_drop || !edits_here(editor)) {
+            int64_t extent = smaller_extent(editor, (*var)->extent);
+            int64_t origin = (*var)->origin != 0 && edits_here(editor) ? 0 : (*var)->origin;
+            copy = var_new(editor->context, (*var)->name, extent, origin);
+            PUSH(editor->context, copies, copy);
+        }
+        map_put(editor->context, &editor->copies, *var, copy);
+    }
+    return copies;
+}
+
+static const Index *edit_index(Editor *editor, const Index *index);
+
+static const Index *edit_atom(Editor *editor, const Atom *atom) {
+    Context *context = editor->context;
+    if (atom->kind == ATOM_VAR) {
+        const Var *var = map_get(&editor->copies, atom->var);
+        return var ? index_var(context, var) : index_constant(context, 0);
+    }
+    const Index *left = edit_index(editor, atom->left);
+    if (edits_here(editor))
+        return left;
+    if (atom->kind == ATOM_PRODUCT)
+        return index_mul(context, left, edit_index(editor, atom->right));
+    return (atom->kind == ATOM_DIV ? index_div : index_mod)(context, left, atom->divisor);
+}
+
+static const Index *edit_index(Editor *editor, const Index *index) {
+    const Index *copy = index_constant(
+        editor->context, index->constant != 0 && edits_here(editor) ? 0 : index->constant);
+    EACH (term, index->terms) {
+        if (edits_here(editor))
+            continue;
+        int64_t coefficient = term->coefficient != 1 && edits_here(editor) ? 1 : term->coefficient;
+        copy = index_add_scaled(editor->context, copy, edit_atom(editor, term->atom), coefficient);
+    }
+    return copy;
+}
+
+static Tensor *new_input(Editor *editor, const Tensor *tensor) {
+    int64_t shape[MAX_RANK] = {0};
+    for (int axis = 0; axis < tensor->rank; axis++)
+        shape[axis] = smaller_extent(editor, tensor->shape[axis]);
+    Tensor *input = tensor_new(editor->context, tensor->name, shape, tensor->rank);
+    input->is_constant = tensor->is_constant && !edits_here(editor);
+    map_put(editor->context, &editor->copies, tensor, input);
+    return input;
+}
+
+static const Value *edit_value(Editor *editor, const Value *value);
+
+static const Value *edit_node(Editor *editor, const Value *value) {
+    Context *context = editor->context;
+    int arity = op_info(value->op)->arity;
+    for (int i = 0; i < arity && value->op != OP_REDUCE; i++)
+        if (edits_here(editor))
+            return edit_value(editor, value->args[i]);
+    if (value->op != OP_CONSTANT && edits_here(editor))
+        return value_constant(context, 1);
+
+    Value fields = {.op = value->op, .reducer = value->reducer, .number = value->number};
+    fields.vars = edit_vars(editor, value->vars, true);
+    EACH (index, value->indices)
+        if (value->op != OP_GUARD || !edits_here(editor))
+            PUSH(context, fields.indices, edit_index(editor, *index));
+    for (int i = 0; i < arity; i++)
+        fields.args[i] = edit_value(editor, value->args[i]);
+
+    switch (value->op) {
+    case OP_GUARD: return value_guard(context, fields.indices, fields.args[0], fields.args[1]);
+    case OP_REDUCE: return value_reduce(context, fields.reducer, fields.vars, fields.args[0]);
+    case OP_LOAD: {
+        Tensor *tensor = map_get(&editor->copies, value->tensor);
+        return covered_load(context, tensor ? tensor : new_input(editor, value->tensor),
+                            fields.indices);
+    }
+    default: return value_make(context, fields);
+    }
+}
+
+static const Value *edit_value(Editor *editor, const Value *value) {
+    const Value *copy = map_get(&editor->copies, value);
+    if (!copy) {
+        copy = edit_node(editor, value);
+        map_put(editor->context, &editor->copies, value, copy);
+    }
+    return copy;
+}
+
+// The inputs are whatever is still read and has no stage.
+static void find_inputs(Program *program) {
+    TensorList known = {0};
+    EACH (stage, program->stages) {
+        TensorList reads = stage_reads(program->context, *stage);
+        EACH (tensor, reads)
+            if (!(*tensor)->is_input && tensor_position(known, *tensor) < 0)
+                program_add_input(program, *tensor);
+        PUSH(program->context, known, (*stage)->tensor);
+    }
+}
+
+// NULL when the program has no edit of that number.
+static Program *edit_program(const Program *program, int number) {
+    Context *context = program->context;
+    Editor editor = {context, program_new(context, program->type), {0}, number};
+    int count = program->stages.count, last = count - 1, dropped = -1;
+    for (int i = 0; i < count - 1; i++) {
+        last = edits_here(&editor) ? i : last;
+        dropped = edits_here(&editor) ? i : dropped;
+    }
+    for (int i = 0; i <= last; i++) {
+        const Stage *stage = program->stages.items[i];
+        if (i == dropped)
+            continue;
+        VarList vars = edit_vars(&editor, stage->vars, i == last);
+        Tensor *tensor = program_define(editor.program, stage->tensor->name, vars,
+                                        edit_value(&editor, stage->value));
+        map_put(context, &editor.copies, stage->tensor, tensor);
+        if (i == last || (stage->tensor->is_output && !edits_here(&editor)))
+            program_add_output(editor.program, tensor);
+    }
+    program_prune(editor.program);
+    find_inputs(editor.program);
+    return editor.countdown < 0 ? editor.program : NULL;
+}
+
+// Updates the verdict if so.
+static bool fails_alike(const Program *program, Settings settings, Verdict *verdict) {
+    Verdict other = try_program(program, settings);
+    bool is_alike =
+        other.outcome == verdict->outcome && other.phase == verdict->phase &&
+        (other.outcome != FAULTED || strncmp(other.detail, verdict->detail, SAME_FAULT_CHARS) == 0);
+    if (is_alike)
+        *verdict = other;
+    return is_alike;
+}
+
+static void shrink_settings(const Program *program, Settings *settings, Verdict *verdict) {
+#define TRY_WITHOUT(field)                                                                         \
+    if (settings->field) {                                                                         \
+        Settings plainer = *settings;                                                              \
+        plainer.field = 0;                                                                         \
+        *settings = fails_alike(program, plainer, verdict) ? plainer : *settings;                  \
+    }
+    TRY_WITHOUT(random_schedules)
+    TRY_WITHOUT(machine)
+    TRY_WITHOUT(extra_threads)
+    TRY_WITHOUT(as_written)
+    TRY_WITHOUT(fast_math)
+    TRY_WITHOUT(embeds_constants)
+#undef TRY_WITHOUT
+}
+
+const Program *shrink(const Program *program, Settings *settings, Verdict *verdict) {
+    if (strcmp(verdict->detail, strsignal(SIGXCPU)) == 0)
+        return program; // every trial would take as long
+    int trials = 0;
+    for (bool has_shrunk = true; has_shrunk;) {
+        has_shrunk = false;
+        shrink_settings(program, settings, verdict);
+        const Program *smaller;
+        for (int number = 0; trials++ < MAX_TRIALS && (smaller = edit_program(program, number));) {
+            if (fails_alike(smaller, *settings, verdict)) {
+                program = smaller;
+                has_shrunk = true;
+            } else {
+                number++;
+            }
+        }
+    }
+    return program;
+}
+
+const char *describe_failure(const Program *program, Settings settings, const Verdict *verdict) {
+    static const char *const outcomes[] = {"passed", "uncheckable", "a wrong value", "a fault",
+                                           "a crash"};
+    static const char *const machines[] = {"HOST", "BASELINE", "WIDE", "TINY_CACHES"};
+    Context *context = program->context;
+    Text text = {0};
+    append(context, &text, "# %s while %s: %s\n", outcomes[verdict->outcome], verdict->phase,
+           verdict->detail);
+    append(context, &text, "# settings: .machine = MACHINE_%s", machines[settings.machine]);
+    if (settings.extra_threads)
+        append(context, &text, ", .extra_threads = %d", settings.extra_threads);
+    if (settings.random_schedules)
+        append(context, &text, ", .random_schedules = %" PRIu64, settings.random_schedules);
+    append(context, &text,
+           "%s%s%s\n# constants:", settings.as_written ? ", .as_written = true" : "",
+           settings.fast_math ? ", .fast_math = true" : "",
+           settings.embeds_constants ? ", .embeds_constants = true" : "");
+    EACH (input, program->inputs)
+        if ((*input)->is_constant)
+            append(context, &text, " %s", (*input)->name);
+    append(context, &text, "\n");
+    print_program(program, &text);
+    return text.chars;
+}
