@@ -31,10 +31,6 @@ void emit_integers(Printer *printer, const int64_t *integers, int count) {
     EMIT(printer, "]");
 }
 
-static bool reads_as_index(const Value *value) {
-    return value->op == OP_INDEX || (value->op == OP_CONSTANT && is_exact_integer(value->number));
-}
-
 // The operator that writes this node, or 0. Between indices, an operator would be read back as
 // integer arithmetic, and before a number, as its sign; then the operation goes by its name.
 static char operator_of(const Value *value) {

@@ -107,3 +107,7 @@ double read_number(Context *context, const char *chars, char **end) {
 bool is_exact_integer(double number) {
     return fabs(number) < 0x1p53 && number == floor(number);
 }
+
+bool reads_as_index(const Value *value) {
+    return value->op == OP_INDEX || (value->op == OP_CONSTANT && is_exact_integer(value->number));
+}

@@ -2,7 +2,7 @@
 #ifndef TEXC_IR_SPELLING_H
 #define TEXC_IR_SPELLING_H
 
-#include "ir/list.h"
+#include "ir/value.h"
 
 // The bytes of the unquoted name that begins at `chars`; 0 if none does.
 size_t identifier_length(const char *chars);
@@ -20,5 +20,7 @@ const char *number_text(Context *context, double number, bool as_float);
 double read_number(Context *context, const char *chars, char **end);
 // Whether it is a whole number, and small enough that its neighbours are doubles too.
 bool is_exact_integer(double number);
+// Whether the value is written as a variable or an integer would be.
+bool reads_as_index(const Value *value);
 
 #endif

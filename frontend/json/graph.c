@@ -1,0 +1,121 @@
+#include "frontend/json/graph.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *kind_name(NodeKind kind) {
+    static const char *const names[] = {"a constant",  "a binary operation", "a range",
+                                        "a subscript", "a tensor",           "a variable",
+                                        "a function"};
+    return kind == NODE_ROUTINE ? "a routine" : names[kind];
+}
+
+// What a node can stand for.
+static const char *role_of(NodeKind kind) {
+    if (kind == NODE_ROUTINE)
+        return "a routine";
+    return kind == NODE_TENSOR || kind == NODE_RANGE ? "a tensor or a range" : "a scalar";
+}
+
+static const char *role_of_child(const Node *node, int position) {
+    if (node->kind == NODE_TENSOR)
+        return role_of(NODE_ROUTINE);
+    bool is_array = node->kind == NODE_ROUTINE || (node->kind == NODE_SUBSCRIPT && position == 0);
+    return role_of(is_array ? NODE_TENSOR : NODE_CONSTANT);
+}
+
+void check_kinds(Context *context, NodeList nodes) {
+    const Node *root = nodes.items[0];
+    if (root->kind != NODE_RANGE && root->kind != NODE_TENSOR)
+        FAIL_AT_NODE(context, root, "the result must be a tensor or a range, but is %s",
+                     kind_name(root->kind));
+    EACH (node, nodes) {
+        for (int i = 0; i < (*node)->children.count; i++) {
+            const Node *child = (*node)->children.items[i];
+            if (strcmp(role_of(child->kind), role_of_child(*node, i)) != 0)
+                FAIL_AT_NODE(context, *node, "this needs %s, but node %" PRId64 " is %s",
+                             role_of_child(*node, i), child->number, kind_name(child->kind));
+        }
+    }
+}
+
+typedef struct {
+    Node *node;
+    int children_done;
+} Visit;
+
+NodeList children_first(Context *context, NodeList roots) {
+    Map visits = {0};
+    NodeList order = {0};
+    LIST(Visit *) path = {0};
+    Visit all = {.node = &(Node){.children = roots}};
+    PUSH(context, path, &all);
+    while (path.count > 1 || all.children_done < roots.count) {
+        Visit *visit = path.items[path.count - 1];
+        int position = visit->children_done++;
+        if (position == visit->node->children.count) {
+            PUSH(context, order, visit->node);
+            path.count--;
+            continue;
+        }
+        Node *child = visit->node->children.items[position];
+        const Visit *earlier = map_get(&visits, child);
+        if (earlier && earlier->children_done <= child->children.count)
+            FAIL_AT_NODE(context, visit->node,
+                         "there is a cycle: this depends on node %" PRId64 ", which depends on it",
+                         child->number);
+        if (!earlier) {
+            PUSH(context, path, duplicate(context, &(Visit){child, 0}, 1, sizeof(Visit)));
+            map_put(context, &visits, child, path.items[path.count - 1]);
+        }
+    }
+    return order;
+}
+
+static void describe_ranges(Context *context, Integers *words, VarRangeList ranges) {
+    PUSH(context, *words, ranges.count);
+    EACH (range, ranges) {
+        PUSH(context, *words, (intptr_t)range->name);
+        PUSH(context, *words, range->begin);
+        PUSH(context, *words, range->end);
+    }
+}
+
+// Words that are equal for equal subtrees. A tensor is its name and its padding.
+static void describe(Context *context, Integers *words, const Node *node, const Map *originals) {
+    int64_t constant;
+    memcpy(&constant, &node->constant, sizeof constant);
+    // Nothing else that is interned begins with -2.
+    int64_t head[] = {-2,       node->kind,           node->op,
+                      constant, (intptr_t)node->name, node->padding.count};
+    words->count = 0;
+    for (int i = 0; i < COUNT_OF(head); i++)
+        PUSH(context, *words, head[i]);
+    EACH (width, node->padding)
+        PUSH(context, *words, *width);
+    describe_ranges(context, words, node->loops);
+    describe_ranges(context, words, node->sums);
+    if (node->kind != NODE_TENSOR)
+        EACH (child, node->children)
+            PUSH(context, *words, (intptr_t)map_get(originals, *child));
+}
+
+void share_repeats(Context *context, NodeList nodes) {
+    NodeList order = children_first(context, nodes);
+    Map originals = {0};
+    Integers words = {0};
+    EACH (node, order) {
+        describe(context, &words, *node, &originals);
+        size_t key_size = (size_t)words.count * sizeof(int64_t);
+        PUSH(context, words, 0); // room for the first node that fits the description
+        bool is_new;
+        char *stored = intern(context, words.items, key_size, key_size + sizeof(Node *), &is_new);
+        Node **original = (Node **)(stored + key_size);
+        if (is_new)
+            *original = *node;
+        map_put(context, &originals, *node, *original);
+        EACH (child, (*node)->children)
+            if ((*child)->kind != NODE_TENSOR)
+                *child = map_get(&originals, *child);
+    }
+}

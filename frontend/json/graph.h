@@ -1,0 +1,15 @@
+// The nodes as a graph. Nothing here recurses, so it may be as deep as it is large.
+#ifndef TEXC_FRONTEND_JSON_GRAPH_H
+#define TEXC_FRONTEND_JSON_GRAPH_H
+
+#include "frontend/json/nodes.h"
+
+// Refuses a child of a kind that cannot stand where it does.
+void check_kinds(Context *context, NodeList nodes);
+// The nodes that `roots` reach, each after its children. Refuses a cycle.
+NodeList children_first(Context *context, NodeList roots);
+// Writers may repeat a subtree at each use. This points every use at one of the copies, but for
+// those of tensors, whose mentions stay apart.
+void share_repeats(Context *context, NodeList nodes);
+
+#endif

@@ -1,0 +1,64 @@
+// The node table of a JSON file, with its fields checked and its references resolved.
+// docs/json-format.md describes the format.
+#ifndef TEXC_FRONTEND_JSON_NODES_H
+#define TEXC_FRONTEND_JSON_NODES_H
+
+#include "frontend/frontend.h"
+
+// The file's own codes.
+typedef enum {
+    NODE_CONSTANT,
+    NODE_BINARY,
+    NODE_RANGE,
+    NODE_SUBSCRIPT,
+    NODE_TENSOR,
+    NODE_VARIABLE,
+    NODE_FUNCTION,
+    NODE_FIRST_ROUTINE = 101, // routines differ only in how they describe their expression
+    NODE_ROUTINE = 105,
+} NodeKind;
+
+// The codes of operations, or -1 for one that the format lacks.
+int binary_code(Op op);
+int function_code(Op op);
+
+// The tensor that stands for an expression that a file leaves out.
+#define PLACEHOLDER_NAME "__DLT"
+// What a result without a name is called.
+#define ROOT_NAME "Y"
+
+typedef struct {
+    const char *name;
+    int64_t begin, end;
+} VarRange;
+
+typedef LIST(VarRange) VarRangeList;
+typedef LIST(int64_t) Integers;
+
+typedef struct Node Node;
+typedef LIST(Node *) NodeList;
+
+struct Node {
+    int64_t number;
+    NodeKind kind;
+    // lhs and rhs; the summand; the object, then any indexes; the source; or the expr.
+    NodeList children;
+    Op op;
+    double constant;
+    const char *name; // interned
+    VarRangeList loops, sums;
+    Integers shape, padding; // the padding is for every axis, or empty
+};
+
+typedef struct {
+    NodeList nodes;  // by number, so the root is first
+    NodeList inputs; // from "nnetInputs"
+} NodeTable;
+
+NodeTable read_nodes(Context *context, Source source);
+const char *node_place(Context *context, const Node *node);
+
+#define FAIL_AT_NODE(context, node, ...)                                                           \
+    fail(context, FAULT_INPUT, node_place(context, node), __VA_ARGS__)
+
+#endif

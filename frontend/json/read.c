@@ -1,0 +1,298 @@
+// From the nodes of a JSON file to stages.
+#include <inttypes.h>
+#include <string.h>
+
+#include "frontend/json/graph.h"
+#include "frontend/operand.h"
+#include "ir/spelling.h"
+
+// A shared node is translated once for each range that uses it.
+enum { MAX_TRANSLATIONS = 2 * MAX_NODES };
+
+// What a range, or a tensor's name, has become.
+typedef struct {
+    Tensor *tensor;
+    VarList axes;           // a range's variables
+    const Node *definition; // a tensor's first mention with a source, else its first
+} Array;
+
+typedef struct {
+    Context *context;
+    Source source;
+    Program *program;
+    Map arrays; // by range node or by name
+    Map taken_names;
+    const Node *current; // for the faults of ir/, which know no place
+    int translations;
+    // Of the range being translated:
+    const Node *range;
+    Map vars, operands;
+} Reader;
+
+static Array *array_of(Reader *reader, const Node *node) {
+    const void *key = node->kind == NODE_TENSOR ? (const void *)node->name : node;
+    if (!map_get(&reader->arrays, key))
+        map_put(reader->context, &reader->arrays, key, NEW(reader->context, Array));
+    return map_get(&reader->arrays, key);
+}
+
+static bool is_placeholder(const Node *node) {
+    return node->kind == NODE_TENSOR && strcmp(node->name, PLACEHOLDER_NAME) == 0;
+}
+
+// The range or tensor that a tensor holds, or NULL if the file does not say.
+static const Node *expression_of(const Node *tensor) {
+    if (tensor->children.count == 0 || tensor->children.items[0]->children.count == 0)
+        return NULL;
+    const Node *expression = tensor->children.items[0]->children.items[0];
+    return is_placeholder(expression) ? NULL : expression;
+}
+
+static Operand translate(Reader *reader, const Node *node, int depth);
+
+static Operand translate_subscript(Reader *reader, const Node *node, int depth) {
+    IndexList subscripts = {0};
+    for (int i = 1; i < node->children.count; i++) {
+        const Node *child = node->children.items[i];
+        const Index *index = translate(reader, child, depth + 1).index;
+        if (!index)
+            FAIL_AT_NODE(reader->context, node,
+                         "an index may hold only variables and integers, but node %" PRId64
+                         " has a fraction, a function or a tensor's element",
+                         child->number);
+        PUSH(reader->context, subscripts, index);
+    }
+    const Node *object = node->children.items[0];
+    const Array *array = array_of(reader, object);
+    reader->current = node;
+    return operand_load(reader->context, array->tensor, array->axes, subscripts,
+                        object->padding.items);
+}
+
+static Operand translate_operation(Reader *reader, const Node *node, int depth) {
+    Operand operands[3] = {0};
+    for (int i = 0; i < node->children.count; i++)
+        operands[i] = translate(reader, node->children.items[i], depth + 1);
+    reader->current = node;
+    if (node->kind == NODE_FUNCTION)
+        return operand_call(reader->program, node->op, operands);
+    Operand result = operand_arithmetic(reader->program, node->op, operands[0], operands[1]);
+    if (result.index && (node->op == OP_DIV || node->op == OP_MOD) &&
+        operands[0].index->range.min < 0)
+        warn(reader->context, node_place(reader->context, node),
+             "this dividend can be negative; texc rounds down, where EinNet's interpreter rounds "
+             "towards 0");
+    return result;
+}
+
+static Operand translate_leaf(Reader *reader, const Node *node) {
+    if (node->kind == NODE_CONSTANT)
+        return is_exact_integer(node->constant)
+                   ? (Operand){.index = index_constant(reader->context, (int64_t)node->constant)}
+                   : operand_of_number(reader->program, node->constant);
+    const Var *var = map_get(&reader->vars, node->name);
+    if (!var)
+        FAIL_AT_NODE(
+            reader->context, reader->range,
+            "the variable %s is unbound: this range uses it, but does not loop or sum over "
+            "it, and a range sees only its own variables",
+            node->name);
+    return operand_of_var(reader->context, var);
+}
+
+static Operand translate(Reader *reader, const Node *node, int depth) {
+    const Operand *known = map_get(&reader->operands, node);
+    if (known)
+        return *known;
+    reader->current = node;
+    if (depth > MAX_DEPTH)
+        fail(reader->context, FAULT_LIMIT, NULL, "an expression is more than %d levels deep",
+             MAX_DEPTH);
+    if (++reader->translations > MAX_TRANSLATIONS)
+        fail(reader->context, FAULT_LIMIT, NULL, "the ranges use more than %d nodes between them",
+             MAX_TRANSLATIONS);
+
+    Operand operand = node->children.count == 0      ? translate_leaf(reader, node)
+                      : node->kind == NODE_SUBSCRIPT ? translate_subscript(reader, node, depth)
+                                                     : translate_operation(reader, node, depth);
+    map_put(reader->context, &reader->operands, node,
+            duplicate(reader->context, &operand, 1, sizeof operand));
+    return operand;
+}
+
+static VarList declare_vars(Reader *reader, VarRangeList ranges) {
+    VarList vars = {0};
+    EACH (range, ranges) {
+        if (map_get(&reader->vars, range->name))
+            FAIL_AT_NODE(reader->context, reader->range, "the variable %s is declared twice",
+                         range->name);
+        const Var *var = var_of_range(reader->context, range->name, range->begin, range->end);
+        map_put(reader->context, &reader->vars, range->name, var);
+        PUSH(reader->context, vars, var);
+    }
+    return vars;
+}
+
+static Array define_range(Reader *reader, const Node *range, const char *name) {
+    Context *context = reader->context;
+    reader->current = reader->range = range;
+    reader->vars = reader->operands = (Map){0};
+    if (range->loops.count + range->sums.count > MAX_VARS)
+        fail(context, FAULT_LIMIT, NULL, "a range has more than %d variables", MAX_VARS);
+    VarList loops = declare_vars(reader, range->loops), sums = declare_vars(reader, range->sums);
+    Operand summand = translate(reader, range->children.items[0], 1);
+
+    reader->current = range;
+    const Value *value =
+        value_reduce(context, OP_ADD, sums, operand_value(reader->program, summand));
+    Tensor *tensor = program_define(reader->program, name, loops, value);
+    tensor->place = node_place(context, range);
+    return (Array){.tensor = tensor, .axes = loops};
+}
+
+// The array behind a tensor or a range, once the walk has passed it.
+static Array *defined_array(Reader *reader, const Node *node) {
+    Array *array = array_of(reader, node);
+    if (!array->tensor) {
+        const char *name = format(reader->context, "R%" PRId64, node->number);
+        *array =
+            define_range(reader, node, claim_name(reader->context, &reader->taken_names, name));
+    }
+    return array;
+}
+
+// The same elements in the same order, in the shape of `like`.
+static Tensor *define_copy(Reader *reader, const char *name, const Tensor *like, Tensor *original) {
+    Context *context = reader->context;
+    if (like->size != original->size)
+        fail(context, FAULT_INPUT, NULL,
+             "%s has %" PRId64 " elements, but its expression has %" PRId64, name, like->size,
+             original->size);
+    VarList vars = {0};
+    for (int axis = 0; axis < like->rank; axis++)
+        PUSH(context, vars, var_new(context, format(context, "i%d", axis), like->shape[axis], 0));
+    IndexList subscripts = index_each_var(context, vars);
+    if (like->rank != original->rank ||
+        memcmp(like->shape, original->shape, sizeof like->shape) != 0)
+        subscripts = index_unflatten(context, index_flatten(context, subscripts, like->shape),
+                                     original->shape, original->rank);
+    return program_define(reader->program, name, vars, value_load(context, original, subscripts));
+}
+
+static bool has_shape(const Node *range, Integers shape) {
+    bool agrees = range->kind == NODE_RANGE && range->loops.count == shape.count;
+    for (int axis = 0; agrees && axis < shape.count; axis++)
+        agrees = range->loops.items[axis].end - range->loops.items[axis].begin == shape.items[axis];
+    return agrees;
+}
+
+static void define_tensor(Reader *reader, Array *array) {
+    const Node *node = array->definition, *expression = expression_of(node);
+    Tensor *tensor = NULL;
+    if (expression && has_shape(expression, node->shape)) {
+        tensor = define_range(reader, expression, node->name).tensor;
+    } else {
+        Tensor *original = expression ? defined_array(reader, expression)->tensor : NULL;
+        reader->current = node;
+        tensor = tensor_new(reader->context, node->name, node->shape.items, node->shape.count);
+        if (original)
+            tensor = define_copy(reader, node->name, tensor, original);
+    }
+    tensor->place = node_place(reader->context, node);
+    array->tensor = tensor;
+}
+
+static bool same_integers(Integers a, Integers b) {
+    return a.count == b.count &&
+           (a.count == 0 || memcmp(a.items, b.items, (size_t)a.count * sizeof *a.items) == 0);
+}
+
+// Tensors with one name are one tensor, so every mention gets the source of the first that has one.
+static void unite_mentions(Reader *reader, NodeList nodes) {
+    Context *context = reader->context;
+    NodeList mentions = {0};
+    EACH (node, nodes)
+        if ((*node)->kind == NODE_TENSOR)
+            PUSH(context, mentions, *node);
+    EACH (mention, mentions) {
+        Array *array = array_of(reader, *mention);
+        if (!array->definition)
+            claim_name(context, &reader->taken_names, (*mention)->name);
+        if (!array->definition || (*mention)->children.count > array->definition->children.count)
+            array->definition = *mention;
+    }
+    EACH (each, mentions) {
+        Node *mention = *each;
+        const Node *definition = array_of(reader, mention)->definition;
+        if (!same_integers(mention->shape, definition->shape))
+            FAIL_AT_NODE(context, mention, "%s has another shape at node %" PRId64, mention->name,
+                         definition->number);
+        if (mention->children.count != definition->children.count ||
+            (mention->children.count > 0 &&
+             mention->children.items[0] != definition->children.items[0]))
+            warn(context, node_place(context, mention),
+                 "%s has another source at node %" PRId64 ", and that is the one used",
+                 mention->name, definition->number);
+        mention->children = definition->children;
+    }
+}
+
+static void add_inputs(Reader *reader, NodeList nodes) {
+    EACH (node, nodes) {
+        if ((*node)->kind != NODE_TENSOR || (*node)->children.count > 0 || is_placeholder(*node))
+            continue;
+        Array *array = array_of(reader, *node);
+        if (!array->tensor) {
+            define_tensor(reader, array);
+            program_add_input(reader->program, array->tensor);
+        }
+    }
+}
+
+static Tensor *define_result(Reader *reader, const Node *root) {
+    if (root->kind == NODE_TENSOR && expression_of(root))
+        return array_of(reader, root)->tensor;
+    const char *name = claim_name(reader->context, &reader->taken_names, ROOT_NAME);
+    if (root->kind == NODE_RANGE)
+        return define_range(reader, root, name).tensor;
+    Tensor *original = array_of(reader, root)->tensor;
+    Tensor *copy = define_copy(reader, name, original, original);
+    copy->place = original->place;
+    return copy;
+}
+
+static void read_stages(void *argument) {
+    Reader *reader = argument;
+    Context *context = reader->context;
+    NodeTable table = read_nodes(context, reader->source);
+    check_kinds(context, table.nodes);
+    share_repeats(context, table.nodes);
+    unite_mentions(reader, table.nodes);
+
+    EACH (input, table.inputs)
+        if ((*input)->kind != NODE_TENSOR)
+            FAIL_AT_NODE(context, *input, "\"nnetInputs\" lists this, but it is not a tensor");
+    add_inputs(reader, table.inputs);
+    add_inputs(reader, table.nodes);
+
+    // Whatever a range reads is defined before it, so a chain of stages needs no recursion.
+    NodeList order = children_first(context, LIST_OF(NodeList, table.nodes.items, 1));
+    EACH (node, order) {
+        if ((*node)->kind == NODE_SUBSCRIPT)
+            defined_array(reader, (*node)->children.items[0]);
+        else if ((*node)->kind == NODE_TENSOR && !array_of(reader, *node)->tensor)
+            define_tensor(reader, array_of(reader, *node));
+    }
+    program_add_output(reader->program, define_result(reader, table.nodes.items[0]));
+}
+
+Program *read_json(Context *context, Source source, const ReadOptions *options) {
+    Reader reader = {.context = context, .source = source};
+    reader.program = program_new(context, options->has_type ? options->type : TYPE_F32);
+    const Fault *fault = attempt(context, read_stages, &reader);
+    if (fault)
+        fail(context, fault->kind,
+             *fault->place || !reader.current ? fault->place : node_place(context, reader.current),
+             "%s", fault->message);
+    return reader.program;
+}

@@ -1,0 +1,295 @@
+// From stages to a JSON file, with one node on each line. What is used twice is written once.
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "frontend/json/nodes.h"
+#include "ir/spelling.h"
+
+// A node's key, in quotes.
+typedef const char *Key;
+typedef LIST(const char *) Items;
+
+#define NO_NODE "\"-1\""
+
+typedef struct {
+    const char *name;
+    Key source;
+    Map mentions; // by padding
+} TensorNodes;
+
+typedef struct {
+    Context *context;
+    Items nodes; // their fields
+    Map tensors, taken_tensor_names;
+    // Of the stage being written:
+    const Stage *stage;
+    Map keys; // by index or value
+    Map var_names, taken_var_names;
+} Writer;
+
+#define ADD_NODE(writer, kind, ...) add_node(writer, kind, format((writer)->context, __VA_ARGS__))
+
+static Key add_node(Writer *writer, NodeKind kind, const char *fields) {
+    PUSH(writer->context, writer->nodes, format(writer->context, "\"type\": %d, %s", kind, fields));
+    return format(writer->context, "\"%d\"", writer->nodes.count - 1);
+}
+
+static _Noreturn void refuse(const Writer *writer, const char *what) {
+    const Tensor *tensor = writer->stage->tensor;
+    fail(writer->context, FAULT_UNSUPPORTED, tensor->place,
+         "%s uses %s, which the JSON format cannot say; the text notation can", tensor->name, what);
+}
+
+static const char *quoted(Context *context, const char *string) {
+    Text text = {0};
+    append(context, &text, "\"");
+    for (const unsigned char *at = (const unsigned char *)string; *at; at++)
+        append(context, &text, *at < ' ' || *at == '"' || *at == '\\' ? "\\u%04x" : "%c", *at);
+    append(context, &text, "\"");
+    return text.chars;
+}
+
+static const char *joined(Context *context, Items items) {
+    Text text = {0};
+    EACH (item, items)
+        append(context, &text, "%s%s", item == items.items ? "" : ", ", *item);
+    return text.chars ? text.chars : "";
+}
+
+// NULL stands for zeros.
+static const char *integers(Context *context, const int64_t *numbers, int count) {
+    Items items = {0};
+    for (int i = 0; i < count; i++)
+        PUSH(context, items, format(context, "%" PRId64, numbers ? numbers[i] : 0));
+    return joined(context, items);
+}
+
+static const char *var_name(Writer *writer, const Var *var) {
+    Context *context = writer->context;
+    if (!map_get(&writer->var_names, var))
+        map_put(context, &writer->var_names, var,
+                quoted(context, claim_name(context, &writer->taken_var_names, var->name)));
+    return map_get(&writer->var_names, var);
+}
+
+static TensorNodes *nodes_of(Writer *writer, const Tensor *tensor) {
+    Context *context = writer->context;
+    TensorNodes *nodes = map_get(&writer->tensors, tensor);
+    if (!nodes) {
+        nodes = NEW(context, TensorNodes);
+        nodes->name =
+            quoted(context, claim_name(context, &writer->taken_tensor_names, tensor->name));
+        map_put(context, &writer->tensors, tensor, nodes);
+    }
+    return nodes;
+}
+
+static Key write_routine(Writer *writer, const Tensor *tensor, Items inputs, Key expression) {
+    return ADD_NODE(writer, NODE_ROUTINE, "\"inputs\": [%s], \"expr\": %s, \"outputShape\": [%s]",
+                    joined(writer->context, inputs), expression,
+                    integers(writer->context, tensor->shape, tensor->rank));
+}
+
+static Key write_tensor(Writer *writer, const Tensor *tensor, const int64_t *padding) {
+    Context *context = writer->context;
+    TensorNodes *nodes = nodes_of(writer, tensor);
+    if (tensor->data && !tensor->is_input)
+        refuse(writer, format(context, "the data of %s", tensor->name));
+    if (!nodes->source) // an input, or a placeholder
+        nodes->source =
+            tensor->is_input ? NO_NODE : write_routine(writer, tensor, (Items){0}, NO_NODE);
+
+    const void *variant = padding ? (const void *)padding : tensor;
+    if (!map_get(&nodes->mentions, variant))
+        map_put(context, &nodes->mentions, variant,
+                ADD_NODE(writer, NODE_TENSOR,
+                         "\"name\": %s, \"shape\": [%s], \"paddings\": [%s], \"source\": %s",
+                         nodes->name, integers(context, tensor->shape, tensor->rank),
+                         integers(context, padding, tensor->rank), nodes->source));
+    return map_get(&nodes->mentions, variant);
+}
+
+static Key write_number(Writer *writer, double number) {
+    const char *digits = number_text(writer->context, number, false);
+    if (!isfinite(number) || (number == 0 && signbit(number)))
+        refuse(writer, digits);
+    return ADD_NODE(writer, NODE_CONSTANT, "\"val\": %s", digits);
+}
+
+static Key write_integer(Writer *writer, int64_t integer) {
+    if (!is_exact_integer((double)integer))
+        refuse(writer, "an integer past 2^53");
+    return write_number(writer, (double)integer);
+}
+
+static Key write_binary(Writer *writer, Op op, Key left, Key right) {
+    return ADD_NODE(writer, NODE_BINARY, "\"opType\": %d, \"lhs\": %s, \"rhs\": %s",
+                    binary_code(op), left, right);
+}
+
+static Key write_index(Writer *writer, const Index *index);
+
+static Key write_atom(Writer *writer, const Atom *atom) {
+    if (atom->kind == ATOM_VAR)
+        return ADD_NODE(writer, NODE_VARIABLE, "\"name\": %s", var_name(writer, atom->var));
+    Key left = write_index(writer, atom->left);
+    if (atom->kind == ATOM_PRODUCT)
+        return write_binary(writer, OP_MUL, left, write_index(writer, atom->right));
+    return write_binary(writer, atom->kind == ATOM_DIV ? OP_DIV : OP_MOD, left,
+                        write_integer(writer, atom->divisor));
+}
+
+// The last term, or the constant, is split off from the rest.
+static Key write_sum(Writer *writer, const Index *index) {
+    Context *context = writer->context;
+    if (index_is_constant(index))
+        return write_integer(writer, index->constant);
+    Term last = index->terms.items[index->terms.count - 1];
+    const Index *atom = index_atom(context, last.atom);
+    if (index == atom)
+        return write_atom(writer, last.atom);
+
+    const Index *part = index->constant != 0 ? index_constant(context, index->constant)
+                                             : index_scale(context, atom, last.coefficient);
+    bool is_product = part == index;
+    Key left = write_index(writer, is_product ? index_constant(context, last.coefficient)
+                                              : index_sub(context, index, part));
+    return write_binary(writer, is_product ? OP_MUL : OP_ADD, left,
+                        write_index(writer, is_product ? atom : part));
+}
+
+static Key write_index(Writer *writer, const Index *index) {
+    if (!map_get(&writer->keys, index))
+        map_put(writer->context, &writer->keys, index, write_sum(writer, index));
+    return map_get(&writer->keys, index);
+}
+
+static Key write_subscript(Writer *writer, Key object, IndexList subscripts) {
+    Items indexes = {0};
+    EACH (subscript, subscripts)
+        PUSH(writer->context, indexes, write_index(writer, *subscript));
+    return ADD_NODE(writer, NODE_SUBSCRIPT,
+                    "\"subExprsNum\": %d, \"object\": %s, \"indexes\": [%s]", indexes.count, object,
+                    joined(writer->context, indexes));
+}
+
+static const char *ranges_field(Writer *writer, const char *key, VarList vars) {
+    Context *context = writer->context;
+    Items ranges = {0};
+    EACH (var, vars)
+        PUSH(context, ranges,
+             format(context, "%s: [0, %" PRId64 "]", var_name(writer, *var), (*var)->extent));
+    return vars.count > 0 ? format(context, ", \"%s\": {%s}", key, joined(context, ranges)) : "";
+}
+
+static Key write_value(Writer *writer, const Value *value);
+
+static Key write_range(Writer *writer, VarList vars, const Value *value) {
+    bool is_sum = value->op == OP_REDUCE;
+    if (is_sum && value->reducer != OP_ADD)
+        refuse(writer, format(writer->context, "a %s reduction", op_info(value->reducer)->name));
+    if (vars.count > MAX_RANK)
+        refuse(writer, "an inner sum over so many outer variables");
+    const char *loops = ranges_field(writer, "loopVarRanges", vars);
+    const char *sums = ranges_field(writer, "sumVarRanges", value->vars);
+    Key summand = write_value(writer, is_sum ? value->args[0] : value);
+    return ADD_NODE(writer, NODE_RANGE, "\"paddings\": [%s], \"summand\": %s%s%s",
+                    integers(writer->context, NULL, vars.count), summand, loops, sums);
+}
+
+// The value as an element of a range of its own.
+static Key write_nested(Writer *writer, const Value *value) {
+    VarList vars = value_free_vars(writer->context, value);
+    Key range = write_range(writer, vars, value);
+    return write_subscript(writer, range, index_each_var(writer->context, vars));
+}
+
+static Key write_operation(Writer *writer, const Value *value) {
+    const Value *left = value->args[0], *right = value->args[1];
+    if (value->op == OP_NEG)
+        return write_value(writer, value_binary(writer->context, OP_MUL,
+                                                value_constant(writer->context, -1), left));
+    if (function_code(value->op) >= 0)
+        return ADD_NODE(writer, NODE_FUNCTION, "\"funcType\": %d, \"object\": %s",
+                        function_code(value->op), write_value(writer, left));
+    if (binary_code(value->op) < 0)
+        refuse(writer, value->op == OP_GUARD ? "a guard" : op_info(value->op)->name);
+    // Two indices would be read back as integer arithmetic; an element of a range is not an index.
+    Key left_key = reads_as_index(left) && reads_as_index(right) ? write_nested(writer, left)
+                                                                 : write_value(writer, left);
+    return write_binary(writer, value->op, left_key, write_value(writer, right));
+}
+
+static Key write_value(Writer *writer, const Value *value) {
+    Key key = map_get(&writer->keys, value);
+    if (key)
+        return key;
+    switch (value->op) {
+    case OP_CONSTANT: key = write_number(writer, value->number); break;
+    case OP_INDEX: key = write_index(writer, value->indices.items[0]); break;
+    case OP_REDUCE: key = write_nested(writer, value); break;
+    case OP_LOAD:
+        key = write_subscript(writer, write_tensor(writer, value->tensor, value->padding),
+                              value->indices);
+        break;
+    default: key = write_operation(writer, value);
+    }
+    map_put(writer->context, &writer->keys, value, key);
+    return key;
+}
+
+static Key write_stage(Writer *writer, const Stage *stage) {
+    writer->stage = stage;
+    writer->keys = writer->var_names = writer->taken_var_names = (Map){0};
+    if (!stage_is_plain(stage))
+        refuse(writer, "rearranged loops");
+    return write_range(writer, stage->vars, stage->value);
+}
+
+static void write_source(Writer *writer, const Stage *stage) {
+    Key range = write_stage(writer, stage);
+    TensorList reads = stage_reads(writer->context, stage);
+    Items inputs = {0};
+    EACH (tensor, reads)
+        PUSH(writer->context, inputs, write_tensor(writer, *tensor, NULL));
+    nodes_of(writer, stage->tensor)->source = write_routine(writer, stage->tensor, inputs, range);
+}
+
+// Its last node is the result.
+static void write_stages(Writer *writer, const Program *program) {
+    const Tensor *result = program->outputs.items[0];
+    EACH (stage, program->stages) {
+        if ((*stage)->tensor == result && strcmp(result->name, ROOT_NAME) == 0) {
+            write_stage(writer, *stage);
+            return;
+        }
+        write_source(writer, *stage);
+        if ((*stage)->tensor == result) {
+            write_tensor(writer, result, NULL);
+            return;
+        }
+    }
+}
+
+void write_json(const Program *program, Text *out) {
+    Context *context = program->context;
+    if (program->outputs.count != 1)
+        fail(context, FAULT_UNSUPPORTED, NULL,
+             "the JSON format has one result, but this program has %d outputs",
+             program->outputs.count);
+    Writer writer = {.context = context};
+    claim_name(context, &writer.taken_tensor_names, PLACEHOLDER_NAME);
+    PUSH(context, writer.nodes, NULL); // node 0, which is finished last
+
+    Items inputs = {0};
+    EACH (input, program->inputs)
+        PUSH(context, inputs, write_tensor(&writer, *input, NULL));
+    write_stages(&writer, program);
+    writer.nodes.items[0] = writer.nodes.items[--writer.nodes.count];
+
+    append(context, out, "{\n  \"Version\": 1,\n  \"nnetInputs\": [%s]", joined(context, inputs));
+    for (int i = 0; i < writer.nodes.count; i++)
+        append(context, out, ",\n  \"%d\": {%s}", i, writer.nodes.items[i]);
+    append(context, out, "\n}\n");
+}
