@@ -200,7 +200,7 @@ static LLVMValueRef row_test(Emitter *e, const Access *access, int lane) {
 }
 
 static LLVMValueRef row_address(Emitter *e, const Access *access, int lane) {
-    return advance(e, access->base, emit_lane_offset(e, access->position, lane));
+    return pointer_plus(e, access->base, emit_lane_offset(e, access->position, lane));
 }
 
 static LLVMValueRef row_source(Emitter *e, const Access *access, int lane) {

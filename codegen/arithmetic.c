@@ -20,13 +20,13 @@ static LLVMValueRef floor_quotient(Emitter *e, LLVMValueRef a, LLVMValueRef b) {
     // Dividing by -1 may overflow, and a * b is the answer both for that and for 0.
     LLVMValueRef above = LLVMBuildAdd(builder, b, integer_like(b, 1), "");
     LLVMValueRef is_special = LLVMBuildICmp(builder, LLVMIntULT, above, integer_like(b, 2), "");
-    return choose(e, is_special, LLVMBuildMul(builder, a, b, ""), result);
+    return select_if(e, is_special, LLVMBuildMul(builder, a, b, ""), result);
 }
 
 static LLVMValueRef floor_remainder(Emitter *e, LLVMValueRef a, LLVMValueRef b) {
     LLVMValueRef multiple = LLVMBuildMul(e->builder, floor_quotient(e, a, b), b, "");
     LLVMValueRef remainder = LLVMBuildSub(e->builder, a, multiple, "");
-    return choose(e, is_zero(e, b), b, remainder);
+    return select_if(e, is_zero(e, b), b, remainder);
 }
 
 static LLVMValueRef integer_operation(Emitter *e, Op op, const LLVMValueRef *operands) {
@@ -46,7 +46,7 @@ static LLVMValueRef integer_operation(Emitter *e, Op op, const LLVMValueRef *ope
             LLVMBuildICmp(builder, op == OP_LESS ? LLVMIntSLT : LLVMIntEQ, a, b, "");
         return LLVMBuildZExt(builder, test, LLVMTypeOf(a), "");
     }
-    case OP_SELECT: return choose(e, is_zero(e, a), operands[2], b);
+    case OP_SELECT: return select_if(e, is_zero(e, a), operands[2], b);
     case OP_NEG: return LLVMBuildNeg(builder, a, "");
     case OP_ABS: return intrinsic(e, "llvm.smax", a, LLVMBuildNeg(builder, a, ""), NULL);
     case OP_RELU: return intrinsic(e, "llvm.smax", a, integer_like(a, 0), NULL);
@@ -65,13 +65,13 @@ static Real extreme(Emitter *e, Op op, Real a, Real b) {
         return intrinsic(e, op == OP_MAX ? "llvm.maximum" : "llvm.minimum", a, b, NULL);
     Real first = LLVMIsConstant(b) ? b : a, second = LLVMIsConstant(b) ? a : b;
     LLVMValueRef wins = compare(e, first, op == OP_MAX ? LLVMRealOGT : LLVMRealOLT, second);
-    Real winner = choose(e, wins, first, second);
+    Real winner = select_if(e, wins, first, second);
     LLVMValueRef is_nan = compare(e, first, LLVMRealUNO, first);
-    return LLVMIsNull(is_nan) ? winner : choose(e, is_nan, first, winner);
+    return LLVMIsNull(is_nan) ? winner : select_if(e, is_nan, first, winner);
 }
 
 static Real one_if(Emitter *e, LLVMValueRef test, Real model) {
-    return choose(e, test, real_like(model, 1), real_like(model, 0));
+    return select_if(e, test, real_like(model, 1), real_like(model, 0));
 }
 
 static Real real_operation(Emitter *e, Op op, const Real *operands) {
@@ -87,13 +87,13 @@ static Real real_operation(Emitter *e, Op op, const Real *operands) {
     case OP_POW: return emit_pow(e, a, b);
     case OP_LESS: return one_if(e, compare(e, a, LLVMRealOLT, b), a);
     case OP_EQUAL: return one_if(e, compare(e, a, LLVMRealOEQ, b), a);
-    case OP_SELECT: return choose(e, is(e, a, LLVMRealUNE, 0), b, operands[2]);
+    case OP_SELECT: return select_if(e, is(e, a, LLVMRealUNE, 0), b, operands[2]);
     case OP_NEG: return negated(e, a);
     case OP_ABS: return magnitude(e, a);
     case OP_RELU: return extreme(e, OP_MAX, a, real_like(a, 0));
     case OP_PRELU: {
         Real quarter = times(e, a, real_like(a, 0.25));
-        return choose(e, compare(e, a, LLVMRealOGT, quarter), a, quarter);
+        return select_if(e, compare(e, a, LLVMRealOGT, quarter), a, quarter);
     }
     case OP_FLOOR: return emit_floor(e, a);
     case OP_SQRT: return intrinsic(e, "llvm.sqrt", a, NULL, NULL);

@@ -114,7 +114,7 @@ LLVMValueRef permute(Emitter *e, const LLVMValueRef *sources, const int *picks) 
     return shuffle(e, result, NULL, places, e->lanes);
 }
 
-LLVMValueRef choose(Emitter *e, LLVMValueRef test, LLVMValueRef a, LLVMValueRef b) {
+LLVMValueRef select_if(Emitter *e, LLVMValueRef test, LLVMValueRef a, LLVMValueRef b) {
     return LLVMBuildSelect(e->builder, test, a, b, "");
 }
 

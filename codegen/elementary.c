@@ -125,7 +125,7 @@ typedef struct {
 static Logarithm reduce_log(Emitter *e, Real x) {
     int bits = fraction_bits(x), bias = exponent_bias(x);
     LLVMValueRef is_denormal = is(e, x, LLVMRealOLT, ldexp(1, 1 - bias));
-    Real normal = choose(e, is_denormal, times(e, x, real_like(x, ldexp(1, bits))), x);
+    Real normal = select_if(e, is_denormal, times(e, x, real_like(x, ldexp(1, bits))), x);
 
     // Adding this carries into the exponent from a significand of sqrt 2 on.
     LLVMValueRef root = to_bits(e, real_like(x, M_SQRT1_2));
@@ -139,7 +139,7 @@ static Logarithm reduce_log(Emitter *e, Real x) {
     LLVMValueRef exponent = LLVMBuildLShr(e->builder, word, integer_like(word, bits), "");
     exponent = LLVMBuildOr(e->builder, exponent, to_bits(e, real_like(x, whole)), "");
     Real excess =
-        choose(e, is_denormal, real_like(x, whole + bias + bits), real_like(x, whole + bias));
+        select_if(e, is_denormal, real_like(x, whole + bias + bits), real_like(x, whole + bias));
 
     Logarithm parts = {.n = minus(e, from_bits(e, exponent, x), excess)};
     parts.f = minus(e, significand, real_like(x, 1));
@@ -150,9 +150,9 @@ static Logarithm reduce_log(Emitter *e, Real x) {
 }
 
 static Real with_log_limits(Emitter *e, Real x, Real logarithm) {
-    logarithm = choose(e, is(e, x, LLVMRealOLT, INFINITY), logarithm, x);
-    logarithm = choose(e, is(e, x, LLVMRealOEQ, 0), real_like(x, -INFINITY), logarithm);
-    return choose(e, is(e, x, LLVMRealOLT, 0), real_like(x, NAN), logarithm);
+    logarithm = select_if(e, is(e, x, LLVMRealOLT, INFINITY), logarithm, x);
+    logarithm = select_if(e, is(e, x, LLVMRealOEQ, 0), real_like(x, -INFINITY), logarithm);
+    return select_if(e, is(e, x, LLVMRealOLT, 0), real_like(x, NAN), logarithm);
 }
 
 Real emit_log(Emitter *e, Real x) {
@@ -211,7 +211,7 @@ static Real positive_power(Emitter *e, Real x, Real y) {
     Pair product = exact_product(e, y, logarithm.high);
     Real low = times_plus(e, y, logarithm.low, product.low);
     LLVMValueRef is_in_range = is(e, magnitude(e, product.high), LLVMRealOLT, exp_limit(x));
-    return exp_of_pair(e, (Pair){product.high, choose(e, is_in_range, low, real_like(x, 0))});
+    return exp_of_pair(e, (Pair){product.high, select_if(e, is_in_range, low, real_like(x, 0))});
 }
 
 static LLVMValueRef is_whole(Emitter *e, Real x) {
@@ -225,14 +225,14 @@ Real emit_pow(Emitter *e, Real x, Real y) {
     Real size = magnitude(e, x);
     Real power = positive_power(e, size, y);
     LLVMValueRef is_unit = is(e, size, LLVMRealOEQ, 1);
-    power = choose(e, both(e, is_unit, is(e, y, LLVMRealORD, 0)), one, power);
+    power = select_if(e, both(e, is_unit, is(e, y, LLVMRealORD, 0)), one, power);
 
     Real odd_power = with_sign_of(e, power, x);
-    Real whole_power = choose(e, is_whole(e, times(e, y, real_like(y, 0.5))), power, odd_power);
+    Real whole_power = select_if(e, is_whole(e, times(e, y, real_like(y, 0.5))), power, odd_power);
     LLVMValueRef has_no_root = is(e, x, LLVMRealOLT, 0);
     has_no_root = both(e, has_no_root, is(e, x, LLVMRealOGT, -INFINITY));
-    Real root = choose(e, has_no_root, real_like(x, NAN), power);
-    power = choose(e, is_whole(e, y), whole_power, root);
-    power = choose(e, is(e, x, LLVMRealOEQ, 1), one, power);
-    return choose(e, is(e, y, LLVMRealOEQ, 0), one, power);
+    Real root = select_if(e, has_no_root, real_like(x, NAN), power);
+    power = select_if(e, is_whole(e, y), whole_power, root);
+    power = select_if(e, is(e, x, LLVMRealOEQ, 1), one, power);
+    return select_if(e, is(e, y, LLVMRealOEQ, 0), one, power);
 }

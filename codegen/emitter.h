@@ -103,7 +103,7 @@ LLVMValueRef shuffle(Emitter *e, LLVMValueRef a, LLVMValueRef b, const int *pick
 LLVMValueRef slice(Emitter *e, LLVMValueRef vector, int first, int count);
 // Picks count through the lanes of all the sources.
 LLVMValueRef permute(Emitter *e, const LLVMValueRef *sources, const int *picks);
-LLVMValueRef choose(Emitter *e, LLVMValueRef test, LLVMValueRef a, LLVMValueRef b);
+LLVMValueRef select_if(Emitter *e, LLVMValueRef test, LLVMValueRef a, LLVMValueRef b);
 LLVMValueRef both(Emitter *e, LLVMValueRef a, LLVMValueRef b); // NULL is true
 LLVMValueRef any_lane(Emitter *e, LLVMValueRef test);
 LLVMValueRef call_intrinsic(Emitter *e, const char *name, LLVMTypeRef *overloads,
@@ -120,12 +120,12 @@ bool uses_lane(const Emitter *e, const Index *index);
 LaneSet live_lanes(const Emitter *e);
 // The terms that do not use the lane, without the constant.
 const Index *uniform_part(Emitter *e, const Index *index);
-LLVMValueRef emit_index(Emitter *e, const Index *index); // it must not use the lane
+LLVMValueRef emit_scalar_index(Emitter *e, const Index *index); // it must not use the lane
 // What an index has in one live lane, on top of its uniform part.
 LLVMValueRef emit_lane_offset(Emitter *e, const Index *index, int lane);
 LLVMValueRef emit_index_value(Emitter *e, const Index *index); // in the element type
 LLVMValueRef emit_pointer(Emitter *e, const Tensor *tensor, const Index *uniform);
-LLVMValueRef advance(Emitter *e, LLVMValueRef pointer, LLVMValueRef elements);
+LLVMValueRef pointer_plus(Emitter *e, LLVMValueRef pointer, LLVMValueRef elements);
 LLVMValueRef displace(Emitter *e, LLVMValueRef pointer, int64_t elements);
 Mask emit_mask(Emitter *e, IndexList conditions);
 LLVMValueRef select_by_mask(Emitter *e, Mask mask, LLVMValueRef value, LLVMValueRef fill);

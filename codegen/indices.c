@@ -94,8 +94,8 @@ static LLVMValueRef emit_atom(Emitter *e, const Atom *atom) {
     LLVMValueRef known = atom->kind == ATOM_VAR ? scope->counter : map_get(&scope->known, atom);
     if (known)
         return known;
-    LLVMValueRef left = emit_index(e, atom->left);
-    LLVMValueRef right = atom->right ? emit_index(e, atom->right) : NULL;
+    LLVMValueRef left = emit_scalar_index(e, atom->left);
+    LLVMValueRef right = atom->right ? emit_scalar_index(e, atom->right) : NULL;
     LLVMBasicBlockRef resume = LLVMGetInsertBlock(e->builder);
     build_in(e, scope);
     return remember(e, scope, atom, combine(e, atom, left, right), resume);
@@ -113,7 +113,7 @@ static const Index *without_term(Emitter *e, const Index *index, const Term *ter
     return add_term(e, index, &(Term){-term->coefficient, term->atom});
 }
 
-LLVMValueRef emit_index(Emitter *e, const Index *index) {
+LLVMValueRef emit_scalar_index(Emitter *e, const Index *index) {
     if (index_is_constant(index))
         return constant_i64(e, index->constant);
     Scope *scope = index_scope(e, index);
@@ -121,21 +121,21 @@ LLVMValueRef emit_index(Emitter *e, const Index *index) {
     if (known)
         return known;
     const Term *term = innermost_term(e, index, scope);
-    LLVMValueRef rest = emit_index(e, without_term(e, index, term));
+    LLVMValueRef rest = emit_scalar_index(e, without_term(e, index, term));
     LLVMValueRef atom = emit_atom(e, term->atom);
     LLVMBasicBlockRef resume = LLVMGetInsertBlock(e->builder);
     build_in(e, scope);
     return remember(e, scope, index, add(e, scale(e, atom, term->coefficient), rest), resume);
 }
 
-LLVMValueRef advance(Emitter *e, LLVMValueRef pointer, LLVMValueRef elements) {
+LLVMValueRef pointer_plus(Emitter *e, LLVMValueRef pointer, LLVMValueRef elements) {
     if (LLVMIsNull(elements))
         return pointer;
     return LLVMBuildGEP2(e->builder, e->element, pointer, &elements, 1, "");
 }
 
 LLVMValueRef displace(Emitter *e, LLVMValueRef pointer, int64_t elements) {
-    return advance(e, pointer, constant_i64(e, elements));
+    return pointer_plus(e, pointer, constant_i64(e, elements));
 }
 
 LLVMValueRef emit_pointer(Emitter *e, const Tensor *tensor, const Index *uniform) {
@@ -154,14 +154,14 @@ LLVMValueRef emit_pointer(Emitter *e, const Tensor *tensor, const Index *uniform
         return known;
     const Term *term = innermost_term(e, uniform, scope);
     LLVMValueRef rest = emit_pointer(e, tensor, without_term(e, uniform, term));
-    LLVMValueRef step = emit_index(e, add_term(e, index_constant(e->context, 0), term));
+    LLVMValueRef step = emit_scalar_index(e, add_term(e, index_constant(e->context, 0), term));
     LLVMBasicBlockRef resume = LLVMGetInsertBlock(e->builder);
     build_in(e, scope);
-    return remember(e, scope, key, advance(e, rest, step), resume);
+    return remember(e, scope, key, pointer_plus(e, rest, step), resume);
 }
 
 static LLVMValueRef emit_in_lane(Emitter *e, const Index *index, int lane) {
-    return add(e, emit_index(e, uniform_part(e, index)), emit_lane_offset(e, index, lane));
+    return add(e, emit_scalar_index(e, uniform_part(e, index)), emit_lane_offset(e, index, lane));
 }
 
 LLVMValueRef emit_lane_offset(Emitter *e, const Index *index, int lane) {
@@ -199,7 +199,7 @@ static LLVMValueRef emit_lane_offsets(Emitter *e, const Index *index, LLVMTypeRe
 }
 
 static LLVMValueRef emit_uniform_lanes(Emitter *e, const Index *index, LLVMTypeRef type) {
-    return splat(e, narrow(e, emit_index(e, uniform_part(e, index)), type));
+    return splat(e, narrow(e, emit_scalar_index(e, uniform_part(e, index)), type));
 }
 
 LLVMValueRef emit_index_value(Emitter *e, const Index *index) {
@@ -209,7 +209,7 @@ LLVMValueRef emit_index_value(Emitter *e, const Index *index) {
         value = emit_uniform_lanes(e, index, type);
         value = add(e, value, emit_lane_offsets(e, index, type));
     } else {
-        value = narrow(e, emit_index(e, index), type);
+        value = narrow(e, emit_scalar_index(e, index), type);
     }
     if (e->type == TYPE_I32)
         return value;
@@ -227,7 +227,7 @@ static LLVMValueRef emit_condition(Emitter *e, const Index *condition) {
         uniform = emit_uniform_lanes(e, condition, type);
         offsets = emit_lane_offsets(e, condition, type);
     } else {
-        uniform = emit_index(e, uniform_part(e, condition));
+        uniform = emit_scalar_index(e, uniform_part(e, condition));
         offsets = constant_i64(e, condition->constant);
     }
     test =
@@ -266,6 +266,6 @@ LLVMValueRef select_by_mask(Emitter *e, Mask mask, LLVMValueRef value, LLVMValue
         fill = splat(e, fill);
     }
     if (test)
-        value = choose(e, test, value, fill);
-    return mask.scalar ? choose(e, mask.scalar, value, fill) : value;
+        value = select_if(e, test, value, fill);
+    return mask.scalar ? select_if(e, mask.scalar, value, fill) : value;
 }

@@ -118,7 +118,7 @@ LLVMValueRef source_if(Emitter *e, LLVMValueRef test, LLVMValueRef address) {
         LLVMSetGlobalConstant(zeros, true);
         LLVMSetLinkage(zeros, LLVMPrivateLinkage);
     }
-    return choose(e, test, address, zeros);
+    return select_if(e, test, address, zeros);
 }
 
 LLVMValueRef destination_if(Emitter *e, LLVMValueRef test, LLVMValueRef address) {
@@ -131,5 +131,5 @@ LLVMValueRef destination_if(Emitter *e, LLVMValueRef test, LLVMValueRef address)
         e->sink = LLVMBuildAlloca(e->builder, e->vector, "sink");
         LLVMPositionBuilderAtEnd(e->builder, resume);
     }
-    return choose(e, test, address, e->sink);
+    return select_if(e, test, address, e->sink);
 }

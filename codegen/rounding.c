@@ -10,9 +10,10 @@ Real emit_floor(Emitter *e, Real x) {
     double whole = ldexp(1, fraction_bits(x));
     Real size = magnitude(e, x), shift = real_like(x, whole);
     Real nearest = with_sign_of(e, minus(e, plus(e, size, shift), shift), x);
-    Real excess = choose(e, compare(e, nearest, LLVMRealOGT, x), real_like(x, 1), real_like(x, 0));
+    Real excess =
+        select_if(e, compare(e, nearest, LLVMRealOGT, x), real_like(x, 1), real_like(x, 0));
     Real below = minus(e, nearest, excess);
-    return choose(e, is(e, size, LLVMRealOLT, whole), below, x);
+    return select_if(e, is(e, size, LLVMRealOLT, whole), below, x);
 }
 
 // Long division in base 2, for a finite dividend and a positive divisor. Each round subtracts the
@@ -32,8 +33,8 @@ static Real long_division_remainder(Emitter *e, Real dividend, Real divisor) {
     Real multiple = times(e, unit, power);
     LLVMValueRef is_reached = is(e, ratio, LLVMRealOLT, INFINITY);
     LLVMValueRef fits = both(e, is_reached, compare(e, rest, LLVMRealOGE, divisor));
-    Real next_rest = choose(e, fits, minus(e, rest, multiple), rest);
-    Real next_unit = choose(e, is_reached, divisor, multiple);
+    Real next_rest = select_if(e, fits, minus(e, rest, multiple), rest);
+    Real next_unit = select_if(e, is_reached, divisor, multiple);
     LLVMBuildCondBr(e->builder, any_lane(e, compare(e, next_rest, LLVMRealOGE, divisor)), round,
                     after);
 
@@ -52,10 +53,10 @@ Real emit_mod(Emitter *e, Real x, Real y) {
     Real dividend = magnitude(e, x), divisor = magnitude(e, y);
     LLVMValueRef is_defined = is(e, dividend, LLVMRealOLT, INFINITY);
     is_defined = both(e, is_defined, is(e, divisor, LLVMRealOGT, 0));
-    dividend = choose(e, is_defined, dividend, real_like(x, NAN));
+    dividend = select_if(e, is_defined, dividend, real_like(x, NAN));
 
     Real rest = with_sign_of(e, long_division_remainder(e, dividend, divisor), x);
     Real same_sign = with_sign_of(e, rest, y);
     LLVMValueRef has_wrong_sign = compare(e, rest, LLVMRealONE, same_sign);
-    return choose(e, has_wrong_sign, plus(e, rest, y), same_sign);
+    return select_if(e, has_wrong_sign, plus(e, rest, y), same_sign);
 }

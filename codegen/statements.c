@@ -130,7 +130,7 @@ static Bound emit_bound(Emitter *e, int64_t number, IndexList indices, bool is_g
         bound.range = (Interval){pick(old.min, other.min), pick(old.max, other.max)};
         if (is_greatest ? other.max <= old.min : other.min >= old.max)
             continue;
-        LLVMValueRef value = emit_index(e, *index);
+        LLVMValueRef value = emit_scalar_index(e, *index);
         bool always_wins = is_greatest ? other.min >= old.max : other.max <= old.min;
         bound.value = always_wins ? value
                                   : intrinsic(e, is_greatest ? "llvm.smax" : "llvm.smin",
@@ -175,7 +175,7 @@ static void emit_if(Emitter *e, const Statement *branch) {
 static void emit_prefetch(Emitter *e, const Statement *prefetch) {
     LLVMValueRef base = emit_pointer(e, prefetch->tensor, uniform_part(e, prefetch->position));
     int64_t locality = 4 - min64(max64(prefetch->target, 1), CACHE_LEVELS);
-    LLVMValueRef arguments[] = {advance(e, base, emit_lane_offset(e, prefetch->position, 0)),
+    LLVMValueRef arguments[] = {pointer_plus(e, base, emit_lane_offset(e, prefetch->position, 0)),
                                 constant_i32(e, 0),                             // to read
                                 constant_i32(e, locality), constant_i32(e, 1)}; // data
     call_intrinsic(e, "llvm.prefetch", &e->pointer, 1, arguments, COUNT_OF(arguments));

@@ -71,7 +71,7 @@ static LLVMValueRef emit_live_fold(Emitter *e, const Value *fold, LLVMValueRef o
     operand = splat(e, operand);
     if (e->lane && var_position(value_free_vars(e->context, fold), e->lane) >= 0) {
         LLVMValueRef identity = emit_constant(e, reducer_identity(fold->reducer, e->type));
-        operand = choose(e, constant_lanes(e, live_lanes(e)), operand, splat(e, identity));
+        operand = select_if(e, constant_lanes(e, live_lanes(e)), operand, splat(e, identity));
     }
     return emit_fold(e, fold->reducer, operand);
 }
