@@ -35,6 +35,8 @@ target_include_directories(texc_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(texc_core PRIVATE TEXC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(texc_core PUBLIC texc_llvm texc_cjson EXPAT::EXPAT Threads::Threads m)
 
+include(cmake/EmbedRuntime.cmake)
+
 # libtexc.so. It is never unloaded, as LLVM keeps pointers into it.
 add_library(texc_shared SHARED api/texc.h)
 set_target_properties(texc_shared PROPERTIES

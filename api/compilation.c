@@ -18,10 +18,8 @@ static void check_constant(const Program *program, const Tensor *input) {
 void begin_compilation(Compilation *self) {
     self->options = checked_options(self->context, self->options);
     self->program = working_copy(self->context, self->source, self->options);
-    EACH (input, self->program->inputs)
-        if ((*input)->is_constant)
-            check_constant(self->program, *input);
     self->passes = pass_options(self->context, self->options);
+    self->passes.trace = self->trace;
     simplify_program(self->program, &self->passes);
     self->flops = program_flops(self->program);
 }
@@ -126,6 +124,9 @@ static bool report_progress(void *state, int done, int total) {
 }
 
 void load_compilation(Compilation *self, const Plan *plan, const Target *target) {
+    EACH (input, self->program->inputs)
+        if ((*input)->is_constant)
+            check_constant(self->program, *input);
     JitOptions jit = {.threads = rt_default_threads(""),
                       .perf_map = self->options->perf_map,
                       .progress = self->options->progress ? report_progress : NULL,

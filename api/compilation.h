@@ -18,7 +18,8 @@ typedef struct {
     Context *context;
     const texc_program *source;
     const texc_options *options;
-    int *choices; // the candidate schedule to take for each stage; the cheapest past the end
+    Text *trace;
+    const int *choices; // the candidate schedule to take for each stage; the cheapest past the end
     int choice_count;
     // From begin_compilation:
     Program *program;
@@ -45,5 +46,8 @@ void require_runnable(Context *context, const Target *target);
 // The plan's steps for the runtime. It allocates in `context` alone. Without `functions`, the steps
 // have none.
 RtTable step_table(Context *context, const Compilation *self, GeneratedFunction **functions);
+
+// Sets the choices to those that run fastest, if the options ask for tuning.
+void tune_compilation(Compilation *self);
 
 #endif

@@ -1,7 +1,7 @@
 // Reading a program. The handle of a stage, value, index, atom or variable is its address.
+#include "api/compilation.h"
 #include "api/errors.h"
 #include "api/ops.h"
-#include "api/program.h"
 
 #define ITEM_OR_NULL(list, position)                                                               \
     ((position) >= 0 && (position) < (list).count ? (const void *)(list).items[position] : NULL)
@@ -22,18 +22,11 @@ static const Atom *as_atom(const texc_atom *atom) {
     return (const Atom *)atom;
 }
 
-typedef struct {
-    const texc_program *source;
-    const texc_options *options;
-} Simplifying;
-
 static Program *simplify(Context *context, void *argument) {
-    const Simplifying *asked = argument;
-    const texc_options *options = checked_options(context, asked->options);
-    Program *program = working_copy(context, asked->source, options);
-    PassOptions passes = pass_options(context, options);
-    simplify_program(program, &passes);
-    return program;
+    Compilation *compilation = argument;
+    compilation->context = context;
+    begin_compilation(compilation);
+    return compilation->program;
 }
 
 // It may outlive both the original and the data of the constant inputs.
@@ -50,7 +43,8 @@ static void seal(void *argument) {
 
 texc_program *texc_program_simplify(const texc_program *program, const texc_options *options,
                                     texc_error **error) {
-    texc_program *result = program_from(simplify, &(Simplifying){program, options}, error);
+    texc_program *result =
+        program_from(simplify, &(Compilation){.source = program, .options = options}, error);
     if (result && try_to(result->context, seal, result, error))
         return result;
     texc_program_free(result);

@@ -3,36 +3,28 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/compilation.h"
 #include "api/errors.h"
-#include "api/program.h"
-#include "codegen/codegen.h"
 #include "ir/print.h"
 
 typedef struct {
     Context *context;
-    const texc_program *program;
+    Compilation compilation;
     const char *form;
-    const texc_options *options;
-    PassOptions passes;
     Text text;
     char *result;
 } Showing;
 
 // Printing allocates, and other threads may be reading the original.
 static Program *copy_as_written(const Showing *self) {
-    return program_clone(self->context, readable_program(self->context, self->program));
+    return program_clone(self->context, readable_program(self->context, self->compilation.source));
 }
 
-static Program *simplified(Showing *self, Text *trace) {
-    Program *program = working_copy(self->context, self->program, self->options);
-    self->passes = pass_options(self->context, self->options);
-    self->passes.trace = trace;
-    simplify_program(program, &self->passes);
-    return program;
-}
-
-static Plan *planned(Showing *self, Text *trace) {
-    return plan_program(simplified(self, trace), &self->passes);
+static const Plan *planned(Showing *self) {
+    begin_compilation(&self->compilation);
+    tune_compilation(&self->compilation);
+    plan_compilation(&self->compilation);
+    return self->compilation.plan;
 }
 
 static void show_text(Showing *self) {
@@ -48,11 +40,13 @@ static void show_dot(Showing *self) {
 }
 
 static void show_simplified(Showing *self) {
-    print_program(simplified(self, NULL), &self->text);
+    begin_compilation(&self->compilation);
+    print_program(self->compilation.program, &self->text);
 }
 
 static void show_trace(Showing *self) {
-    planned(self, &self->text);
+    self->compilation.trace = &self->text;
+    planned(self);
 }
 
 static void explain_steps(Showing *self, StepList steps, const char *when) {
@@ -67,7 +61,7 @@ static void explain_steps(Showing *self, StepList steps, const char *when) {
 }
 
 static void show_schedule(Showing *self) {
-    const Plan *plan = planned(self, NULL);
+    const Plan *plan = planned(self);
     explain_steps(self, plan->setup, " (once)");
     explain_steps(self, plan->steps, "");
     append(self->context, &self->text,
@@ -78,13 +72,13 @@ static void show_schedule(Showing *self) {
 }
 
 static void show_loops(Showing *self) {
-    print_plan(self->context, planned(self, NULL), &self->text);
+    print_plan(self->context, planned(self), &self->text);
 }
 
 static void show_code(Showing *self, CodeForm form) {
-    const Plan *plan = planned(self, NULL);
-    Code code = generate_code(self->context, plan, 0, plan->functions.count, &self->passes.target,
-                              "", form, NULL);
+    const Plan *plan = planned(self);
+    Code code = generate_code(self->context, plan, 0, plan->functions.count,
+                              &self->compilation.passes.target, "", form, NULL);
     append(self->context, &self->text, "%s", code.bytes);
 }
 
@@ -121,7 +115,6 @@ static int form_position(Context *context, const char *name) {
 
 static void show(void *argument) {
     Showing *self = argument;
-    self->options = checked_options(self->context, self->options);
     forms[form_position(self->context, self->form)].show(self);
     self->result = strdup(self->text.chars ? self->text.chars : "");
     if (!self->result)
@@ -131,11 +124,13 @@ static void show(void *argument) {
 
 char *texc_program_show(const texc_program *program, const char *form, const texc_options *options,
                         texc_error **error) {
-    Showing showing = {
-        .context = new_context(error), .program = program, .form = form, .options = options};
-    if (showing.context)
-        try_to(showing.context, show, &showing, error);
-    context_free(showing.context);
+    Context *context = new_context(error);
+    Showing showing = {.context = context,
+                       .compilation = {.context = context, .source = program, .options = options},
+                       .form = form};
+    if (context)
+        try_to(context, show, &showing, error);
+    context_free(context);
     return showing.result;
 }
 

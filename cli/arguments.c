@@ -23,7 +23,7 @@ static const Option options[] = {
      "text (default), simplified, schedule, loops, llvm, asm, dot, json"},
     {"--trace", "", FLAG, TAKES_FORM, FIELD(trace), "print the program after each pass"},
     {"-o", "NAME.o", WORD, TAKES_OBJECT, FIELD(object), "the object; its header is NAME.h"},
-    {"--name", "NAME", WORD, TAKES_OBJECT, FIELD(name), "the C function's name"},
+    {"--name", "NAME", WORD, TAKES_OBJECT, FIELD(name), "what the header's functions begin with"},
     {"--vs", "RIVAL", WORDS, TAKES_TIMING, FIELD(rivals),
      "race onednn, openblas, naive, a .c file or a shared library"},
     {"--time", "SECONDS", POSITIVE, TAKES_TIMING, FIELD(time),

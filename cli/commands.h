@@ -21,5 +21,6 @@ extern const Command run_command;
 extern const Command show_command;
 extern const Command bench_command;
 extern const Command check_command;
+extern const Command compile_command;
 
 #endif

@@ -8,10 +8,7 @@
 #include "cli/text.h"
 
 static const Command *const commands[] = {
-    &run_command,
-    &show_command,
-    &bench_command,
-    &check_command,
+    &run_command, &show_command, &bench_command, &check_command, &compile_command,
 };
 
 typedef struct {

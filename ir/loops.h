@@ -78,6 +78,7 @@ typedef struct {
     int function;            // its position in the plan
     LIST(Slot) slots;        // one for each of the function's buffers
     int workers;             // how many threads are worth waking; 1 means the caller's alone
+    int choice;              // the `stage` under which its schedule was chosen, or -1
     double flops;            // arithmetic that it does
     double cycles;           // the cost model's estimate
     const char *explanation; // the schedule and why it was chosen, as lines of text

@@ -1,0 +1,233 @@
+#include "api/object_header.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "ir/spelling.h"
+
+static const char runtime_text[] = {
+#include "runtime_text.inc"
+    0};
+
+// In these, $N is the kernel's name, and the other marks are filled in by object_header.
+static const char opening[] =
+    "/* $N: made by texc " TEXC_VERSION " for $C. Link with its object, and -pthread.\n"
+    " *\n"
+    "$T"
+    " *\n"
+    " * Buffers are row-major. `threads` is the most to use; 0 is as many as the process may.\n"
+    " * A run gives 0, or 1 for a NULL buffer, 2 for a misaligned one, 3 for an output that\n"
+    " * overlaps another buffer, and 4 if there is no memory for its workspace. */\n"
+    "#ifndef TEXC_OBJECT_$N\n"
+    "#define TEXC_OBJECT_$N\n"
+    "\n"
+    "#ifndef _DEFAULT_SOURCE\n"
+    "#define _DEFAULT_SOURCE\n"
+    "#endif\n"
+    "#include <stddef.h>\n"
+    "#include <stdint.h>\n"
+    "\n"
+    "static inline int $N_run($Pint threads);\n"
+    "/* Runs in the caller's workspace, on the caller's threads, or both; either may be NULL. */\n"
+    "static inline int $N_run_with($W);\n"
+    "static inline size_t $N_workspace_bytes(void);\n"
+    "\n"
+    "/* The rest is how they work. */\n"
+    "\n"
+    "#ifndef TEXC_RT_VERSION\n"
+    "#define TEXC_RT_VERSION $V\n"
+    "#define TEXC_RT_LINKAGE static __attribute__((unused))\n"
+    "$R"
+    "#elif TEXC_RT_VERSION != $V\n"
+    "#error \"headers from different versions of texc need separate source files\"\n"
+    "#endif\n"
+    "\n"
+    "#ifdef __cplusplus\n"
+    "extern \"C\" {\n"
+    "#endif\n"
+    "$D"
+    "#ifdef __cplusplus\n"
+    "}\n"
+    "#endif\n"
+    "\n";
+
+static const char closing[] =
+    "static TexcRtWorkspaces $N_workspaces;\n"
+    "\n"
+    "__attribute__((destructor)) static void $N_free_workspaces(void) {\n"
+    "    texc_rt_free_workspaces(&$N_table, &$N_workspaces);\n"
+    "}\n"
+    "\n"
+    "static inline size_t $N_workspace_bytes(void) {\n"
+    "    return texc_rt_workspace_bytes(&$N_table);\n"
+    "}\n"
+    "\n"
+    "static inline int $N_run_with($W) {\n"
+    "    static int default_threads;\n"
+    "    if (threads <= 0 && !(threads = __atomic_load_n(&default_threads, __ATOMIC_RELAXED))) {\n"
+    "        threads = texc_rt_default_threads(\"\");\n"
+    "        __atomic_store_n(&default_threads, threads, __ATOMIC_RELAXED);\n"
+    "    }\n"
+    "    const void *inputs[] = {$INULL};\n"
+    "    void *outputs[] = {$ONULL};\n"
+    "    TexcRtCall call = {inputs, outputs, threads, workspace, parallel_for, state, NULL};\n"
+    "    return (int)texc_rt_run(&$N_table, &$N_workspaces, &call).status;\n"
+    "}\n"
+    "\n"
+    "static inline int $N_run($Pint threads) {\n"
+    "    return $N_run_with($Athreads, NULL, NULL, NULL);\n"
+    "}\n"
+    "\n"
+    "#endif\n";
+
+typedef struct {
+    Context *context;
+    Text marks['Z' + 1]; // what each stands for
+    Map parameter_names;
+    Text out;
+} Writer;
+
+static void expand(Writer *self, const char *pattern) {
+    while (*pattern) {
+        int length = (int)strcspn(pattern, "$");
+        const char *filling = pattern[length] ? self->marks[(int)pattern[length + 1]].chars : NULL;
+        append(self->context, &self->out, "%.*s%s", length, pattern, filling ? filling : "");
+        pattern += length + (pattern[length] ? 2 : 0);
+    }
+}
+
+static bool is_letter(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+static const char *identifier(Context *context, const char *prefix, const char *name) {
+    char *text = format(context, "%s%s", prefix, name);
+    for (char *c = text; *c; c++)
+        if (!is_letter(*c) && (*c < '0' || *c > '9'))
+            *c = '_';
+    return text;
+}
+
+// Nothing in it can end a comment or a line.
+static const char *comment_text(Context *context, const char *name) {
+    Text text = {0};
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+        if (*c < ' ' || *c > '~' || strchr("*?\\", *c))
+            append(context, &text, "\\x%02x", *c);
+        else
+            append(context, &text, "%c", *c);
+    return text.chars ? text.chars : "";
+}
+
+Symbols object_symbols(Context *context, const char *name) {
+    name = identifier(context, is_letter(name[0]) ? "" : "kernel_", name);
+    return (Symbols){name, format(context, "%s_step_", name),
+                     format(context, "%s_constants", name)};
+}
+
+static void add_buffer(Writer *self, const Tensor *tensor, ElementType type, bool is_input) {
+    static const char *const c_types[] = {
+        [TYPE_F32] = "float", [TYPE_F64] = "double", [TYPE_I32] = "int32_t"};
+    Context *context = self->context;
+    Text *about = &self->marks['T'], *array = &self->marks[is_input ? 'I' : 'O'];
+    const char *parameter =
+        claim_name(context, &self->parameter_names,
+                   identifier(context, is_input ? "in_" : "out_", tensor->name));
+    bool is_packed = is_input && tensor->is_constant;
+    append(context, about, " *   %s is %s: %s[", is_packed ? "packed in the object" : parameter,
+           comment_text(context, tensor->name), type_name(type));
+    for (int axis = 0; axis < tensor->rank; axis++)
+        append(context, about, "%s%" PRId64, axis > 0 ? ", " : "", tensor->shape[axis]);
+    append(context, about, "]\n");
+
+    append(context, array, "%s, ", is_packed ? "NULL" : parameter);
+    if (is_packed)
+        return;
+    append(context, &self->marks['P'], "%s%s *%s, ", is_input ? "const " : "", c_types[type],
+           parameter);
+    append(context, &self->marks['A'], "%s, ", parameter);
+}
+
+static void add_parameters(Writer *self, const Compilation *compilation) {
+    const Program *source = compilation->source->program;
+    EACH (input, compilation->program->inputs)
+        add_buffer(self, *input, source->type, true);
+    EACH (output, source->outputs)
+        add_buffer(self, *output, source->type, false);
+    append(self->context, &self->marks['W'],
+           "%sint threads, void *workspace,\n"
+           "    void (*parallel_for)(void *state, int count, void (*work)(void *argument, int i),\n"
+           "                         void *argument),\n"
+           "    void *state",
+           self->marks['P'].chars);
+}
+
+// Each array ends with a spare item, as C has no empty ones.
+static void write_steps(Writer *self, const RtTable *table, const Plan *plan, Symbols symbols) {
+    static const char *const areas[] = {[RT_INPUT] = "INPUT",
+                                        [RT_OUTPUT] = "OUTPUT",
+                                        [RT_CONSTANTS] = "CONSTANTS",
+                                        [RT_WORKSPACE] = "WORKSPACE"};
+    Context *context = self->context;
+    Text slots = {0}, steps = {0};
+    int slot_count = 0;
+    for (int i = 0; i < table->step_count; i++) {
+        const RtStep *step = &table->steps[i];
+        append(context, &steps, "    {%s%s, %" PRId64 ", %d, %d, %s_slots + %d}, /* %s */\n",
+               symbols.function_prefix, plan->functions.items[plan->steps.items[i].function]->name,
+               step->tasks, step->workers, step->slot_count, symbols.name, slot_count,
+               comment_text(context, plan->steps.items[i].name));
+        for (const RtSlot *slot = step->slots; slot < step->slots + step->slot_count; slot++)
+            append(context, &slots, "    {TEXC_RT_%s, %" PRId64 "},\n", areas[slot->area],
+                   slot->offset);
+        slot_count += step->slot_count;
+    }
+    if (table->step_count > 0)
+        append(context, &self->out,
+               "static const TexcRtSlot %s_slots[] = {\n%s    {TEXC_RT_INPUT, 0},\n};\n",
+               symbols.name, slots.chars ? slots.chars : "");
+    append(context, &self->out,
+           "static const TexcRtStep %s_steps[] = {\n%s    {NULL, 0, 0, 0, NULL},\n};\n",
+           symbols.name, steps.chars ? steps.chars : "");
+}
+
+static void write_table(Writer *self, const RtTable *table, Symbols symbols) {
+    expand(self, "static const size_t $N_buffer_bytes[] = {");
+    for (int i = 0; i < table->input_count + table->output_count; i++)
+        append(self->context, &self->out, "%s%zu", i > 0 ? ", " : "", table->buffer_bytes[i]);
+    expand(self, "};\nstatic const TexcRtTable $N_table = {\n    $N_steps, ");
+    append(self->context, &self->out, "%d, %d, %d, %s_buffer_bytes, %zu, %s, %zu, %zu, %d, %d};\n",
+           table->step_count, table->input_count, table->output_count, symbols.name,
+           table->element_bytes, table->constants ? symbols.constants : "NULL", table->tensor_bytes,
+           table->scratch_bytes, table->workers, table->slots);
+}
+
+static uint32_t runtime_checksum(void) {
+    uint32_t sum = 0;
+    for (const char *c = runtime_text; *c; c++)
+        sum = 31 * sum + (uint32_t)(unsigned char)*c;
+    return sum;
+}
+
+const char *object_header(const Compilation *compilation, const Plan *plan, Symbols symbols) {
+    Context *context = compilation->context;
+    RtTable table = step_table(context, compilation, NULL);
+    Writer *self = NEW(context, Writer);
+    self->context = context;
+    append(context, &self->marks['N'], "%s", symbols.name);
+    append(context, &self->marks['C'], "%s", compilation->passes.target.name);
+    append(context, &self->marks['R'], "%s", runtime_text);
+    append(context, &self->marks['V'], "0x%08" PRIx32, runtime_checksum());
+    add_parameters(self, compilation);
+    EACH (function, plan->functions)
+        append(context, &self->marks['D'], "TexcRtFunction %s%s;\n", symbols.function_prefix,
+               (*function)->name);
+    if (table.constants)
+        append(context, &self->marks['D'], "extern const char %s[];\n", symbols.constants);
+
+    expand(self, opening);
+    write_steps(self, &table, plan, symbols);
+    write_table(self, &table, symbols);
+    expand(self, closing);
+    return self->out.chars;
+}
