@@ -1,0 +1,174 @@
+#include "frontend/openvino/constants.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { CHUNK_ELEMENTS = 4096, MAX_FOLDING_STEPS = 1 << 25 };
+
+typedef struct {
+    const Encoding *encoding; // NULL unless it is in the file
+    int64_t offset, count;
+    // Filled in when first needed:
+    const double *numbers;
+    const void *data;
+} Elements;
+
+struct Constants {
+    Map elements; // by tensor
+    const char *path;
+    int file;
+    int64_t file_size;
+    double folding_steps;
+};
+
+static void close_file(void *argument) {
+    const Constants *constants = argument;
+    if (constants->file >= 0)
+        close(constants->file);
+}
+
+Constants *constants_new(Context *context) {
+    Constants *constants = NEW(context, Constants);
+    constants->file = -1;
+    defer(context, close_file, constants);
+    return constants;
+}
+
+static _Noreturn void fail_to_read(const Model *model, const char *cause) {
+    fail(model->context, FAULT_SYSTEM, NULL, "cannot read the model's weights from %s: %s",
+         model->constants->path, cause);
+}
+
+static void open_file(const Layer *layer) {
+    Constants *constants = layer->model->constants;
+    constants->path = model_sibling(layer->model, ".bin");
+    if (!constants->path)
+        REJECT(layer, "the weights are in a .bin file beside the model, so load it by its path");
+    struct stat status;
+    constants->file = open(constants->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (constants->file < 0 || fstat(constants->file, &status) != 0)
+        fail_to_read(layer->model, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        fail_to_read(layer->model, "it is not a regular file");
+    constants->file_size = status.st_size;
+}
+
+static void read_bytes(const Model *model, void *bytes, int64_t offset, int64_t size) {
+    for (int64_t done = 0; done < size;) {
+        ssize_t count = pread(model->constants->file, (char *)bytes + done, (size_t)(size - done),
+                              offset + done);
+        if (count == 0 || (count < 0 && errno != EINTR))
+            fail_to_read(model, count == 0 ? "it has become shorter" : strerror(errno));
+        done += max64(count, 0);
+    }
+}
+
+static int64_t stored_bytes(const Encoding *encoding, int64_t count) {
+    return ceil_div(count * encoding->bits, 8);
+}
+
+static void store(void *data, ElementType type, int64_t position, double number) {
+    if (type == TYPE_F64)
+        ((double *)data)[position] = number;
+    else
+        ((float *)data)[position] = (float)number;
+}
+
+static const void *elements_as(const Model *model, const Elements *elements, ElementType type) {
+    const Encoding *encoding = elements->encoding;
+    void *data = allocate(model->context, (size_t)elements->count, (size_t)type_size(type));
+    if (!encoding) {
+        for (int64_t i = 0; i < elements->count; i++)
+            store(data, type, i, elements->numbers[i]);
+    } else if (strcmp(encoding->name, type_name(type)) == 0) {
+        read_bytes(model, data, elements->offset, stored_bytes(encoding, elements->count));
+    } else {
+        unsigned char chunk[CHUNK_ELEMENTS * sizeof(double)];
+        for (int64_t first = 0; first < elements->count; first += CHUNK_ELEMENTS) {
+            int64_t count = min64(CHUNK_ELEMENTS, elements->count - first);
+            read_bytes(model, chunk, elements->offset + stored_bytes(encoding, first),
+                       stored_bytes(encoding, count));
+            for (int64_t i = 0; i < count; i++)
+                store(data, type, first + i, decode_element(encoding, chunk, i));
+        }
+    }
+    return data;
+}
+
+static Tensor *with_elements(const Layer *layer, Tensor *tensor, const Elements *elements) {
+    tensor->is_constant = true;
+    map_put(layer->context, &layer->model->constants->elements, tensor, elements);
+    return tensor;
+}
+
+Tensor *constant_in_file(const Layer *layer, Integers shape, const Encoding *encoding,
+                         int64_t offset, int64_t size) {
+    const Constants *constants = layer->model->constants;
+    Tensor *tensor = tensor_new(layer->context, layer->name, shape.items, shape.count);
+    if (offset < 0)
+        REJECT(layer, "its offset is negative");
+    if (size < stored_bytes(encoding, tensor->size))
+        REJECT(layer, "its size is %" PRId64 " bytes, but %s%s takes %" PRId64, size,
+               encoding->name, integers_text(layer->context, shape),
+               stored_bytes(encoding, tensor->size));
+    if (constants->file < 0)
+        open_file(layer);
+    if (offset + size > constants->file_size)
+        REJECT(layer, "%s is too short: it has %" PRId64 " bytes, and this layer ends at %" PRId64,
+               constants->path, constants->file_size, offset + size);
+
+    // Layers that share a range of the file share its copy in memory.
+    Elements elements = {.encoding = encoding, .offset = offset, .count = tensor->size};
+    bool is_new;
+    return with_elements(
+        layer, tensor,
+        intern(layer->context, &elements, offsetof(Elements, numbers), sizeof elements, &is_new));
+}
+
+Tensor *constant_of(const Layer *layer, Integers shape, const double *numbers) {
+    Tensor *tensor = tensor_new(layer->context, layer->name, shape.items, shape.count);
+    Elements elements = {.count = tensor->size, .numbers = numbers};
+    return with_elements(layer, tensor, duplicate(layer->context, &elements, 1, sizeof elements));
+}
+
+Tensor *constant_twin(const Layer *layer, const Tensor *tensor) {
+    if (!tensor->is_constant)
+        return NULL;
+    return with_elements(layer,
+                         tensor_new(layer->context, layer->name, tensor->shape, tensor->rank),
+                         map_get(&layer->model->constants->elements, tensor));
+}
+
+bool is_known(const Tensor *tensor) {
+    return tensor->is_constant && tensor->size <= MAX_FOLDED_ELEMENTS;
+}
+
+const double *known_numbers(const Model *model, const Tensor *tensor) {
+    Elements *elements = map_get(&model->constants->elements, tensor);
+    if (!elements->numbers)
+        elements->numbers = elements_as(model, elements, TYPE_F64);
+    return elements->numbers;
+}
+
+bool afford_folding(const Model *model, double steps) {
+    if (model->constants->folding_steps + steps > MAX_FOLDING_STEPS)
+        return false;
+    model->constants->folding_steps += steps;
+    return true;
+}
+
+void load_constants(const Model *model) {
+    EACH (stage, model->program->stages) {
+        TensorList reads = stage_reads(model->context, *stage);
+        EACH (tensor, reads) {
+            Elements *elements = map_get(&model->constants->elements, *tensor);
+            if (elements && !elements->data)
+                elements->data = elements_as(model, elements, model->program->type);
+            (*tensor)->data = elements ? elements->data : NULL;
+        }
+    }
+}

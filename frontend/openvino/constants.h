@@ -1,0 +1,31 @@
+// Tensors whose elements are known while a model is read: those in its .bin file, and what is
+// folded from them. The file is read only as far as it is needed, straight into its final place.
+#ifndef TEXC_FRONTEND_OPENVINO_CONSTANTS_H
+#define TEXC_FRONTEND_OPENVINO_CONSTANTS_H
+
+#include "frontend/openvino/attributes.h"
+#include "frontend/openvino/encoding.h"
+
+enum { MAX_FOLDED_ELEMENTS = 4096 };
+
+// The file stays open until the innermost attempt ends.
+Constants *constants_new(Context *context);
+
+Tensor *constant_in_file(const Layer *layer, Integers shape, const Encoding *encoding,
+                         int64_t offset, int64_t size);
+Tensor *constant_of(const Layer *layer, Integers shape, const double *numbers);
+// A second tensor with the same elements, or NULL if `tensor` is not a constant.
+Tensor *constant_twin(const Layer *layer, const Tensor *tensor);
+
+// Whether it is a constant that is small enough to fold.
+bool is_known(const Tensor *tensor);
+const double *known_numbers(const Model *model, const Tensor *tensor);
+// The constant that a stage over known tensors gives, or NULL if that is too much work.
+Tensor *fold_stage(const Layer *layer, VarList vars, const Value *value);
+// Whether the model may spend this many more steps on folding.
+bool afford_folding(const Model *model, double steps);
+
+// Gives their data to the constants that the program's stages read.
+void load_constants(const Model *model);
+
+#endif

@@ -1,0 +1,18 @@
+// The element types of a model, as its .bin file stores them.
+#ifndef TEXC_FRONTEND_OPENVINO_ENCODING_H
+#define TEXC_FRONTEND_OPENVINO_ENCODING_H
+
+#include "frontend/openvino/model.h"
+
+typedef struct {
+    const char *name, *port_name; // it has two spellings
+    int bits;
+    NumberKind kind;
+    double (*decode)(uint64_t word, int bits);
+} Encoding;
+
+const Encoding *encoding_attribute(const Layer *layer, const char *name, const char *fallback);
+// Elements are little-endian, and need no alignment.
+double decode_element(const Encoding *encoding, const unsigned char *bytes, int64_t position);
+
+#endif

@@ -1,0 +1,224 @@
+// Element-wise arithmetic, comparisons and conversions, with broadcasting.
+#include <math.h>
+
+#include "frontend/openvino/layers/layers.h"
+
+enum { MAX_OPERANDS = 5, MAX_UNROLLED_POWER = 8 };
+
+// With "pdpd", later operands are placed at an axis of the first, not aligned with its end.
+static IndexList pdpd_subscripts(const Layer *layer, const Tensor *operand, IndexList at) {
+    int64_t axis = integer_attribute(layer, "auto_broadcast.auto_broadcast_axis", "-1");
+    if (axis != -1)
+        at.count = (int)min64(axis_of(layer, axis, at.count) + operand->rank, at.count);
+    return at;
+}
+
+void lower_elementwise(Layer *layer) {
+    enum { NUMPY, PDPD, NONE };
+    int rule = choice_attribute(layer, "auto_broadcast", "numpy", "numpy, pdpd, none, explicit");
+    Integers shape = shape_of(layer, input(layer, 0));
+    for (int i = 1; has_input(layer, i) && rule != PDPD; i++) {
+        Integers other = shape_of(layer, input(layer, i));
+        bool is_same = other.count == shape.count;
+        for (int axis = 0; is_same && axis < shape.count; axis++)
+            is_same = other.items[axis] == shape.items[axis];
+        if (rule >= NONE && !is_same)
+            REJECT(layer, "the shapes %s and %s differ, and auto_broadcast is off",
+                   integers_text(layer->context, shape), integers_text(layer->context, other));
+        shape = broadcast_shapes(layer, shape, other);
+    }
+
+    IndexList at = subscripts_over(layer, shape);
+    const Value *x[MAX_OPERANDS] = {0};
+    for (int i = 0; has_input(layer, i); i++) {
+        Tensor *operand = input(layer, i);
+        x[i] =
+            load_broadcast(layer, operand, rule == PDPD ? pdpd_subscripts(layer, operand, at) : at);
+    }
+    emit(layer, at, layer->type->formula(layer, x));
+}
+
+const Value *operation(Layer *layer, const Value *const *x) {
+    Op op = (Op)layer->type->variant;
+    return x[1] ? binary(layer, op, x[0], x[1]) : unary(layer, op, x[0]);
+}
+
+const Value *square(const Layer *layer, const Value *x) {
+    return binary(layer, OP_MUL, x, x);
+}
+
+const Value *clamp(const Layer *layer, const Value *x, double low, double high) {
+    return with_number(layer, OP_MIN, with_number(layer, OP_MAX, x, low), high);
+}
+
+const Value *power(const Layer *layer, const Value *x, const Value *exponent) {
+    double times = exponent->op == OP_CONSTANT ? fabs(exponent->number) : NAN;
+    const Value *result = times == 0 ? number(layer, 1) : x;
+    if (times == 0.5)
+        result = unary(layer, OP_SQRT, x);
+    else if (times == floor(times) && times <= MAX_UNROLLED_POWER)
+        for (int i = 1; i < (int)times; i++)
+            result = binary(layer, OP_MUL, result, x);
+    else
+        return binary(layer, OP_POW, x, exponent);
+    return exponent->number < 0 ? binary(layer, OP_DIV, number(layer, 1), result) : result;
+}
+
+static const Value *ceiling(Layer *layer, const Value *const *x) {
+    return unary(layer, OP_NEG, unary(layer, OP_FLOOR, unary(layer, OP_NEG, x[0])));
+}
+
+// `magnitude`, negated where `x` is negative.
+static const Value *signed_like(const Layer *layer, const Value *x, const Value *magnitude) {
+    return choose(layer, with_number(layer, OP_LESS, x, 0), unary(layer, OP_NEG, magnitude),
+                  magnitude);
+}
+
+const Value *towards_zero(const Layer *layer, const Value *x) {
+    return signed_like(layer, x, unary(layer, OP_FLOOR, unary(layer, OP_ABS, x)));
+}
+
+static const Value *is_zero(const Layer *layer, const Value *x) {
+    return with_number(layer, OP_EQUAL, x, 0);
+}
+
+static const Value *nearest(const Layer *layer, const Value *x, bool ties_to_even) {
+    const Value *magnitude = unary(layer, OP_ABS, x), *whole = unary(layer, OP_FLOOR, magnitude);
+    const Value *fraction = binary(layer, OP_SUB, magnitude, whole);
+    const Value *tie = ties_to_even ? with_number(layer, OP_MOD, whole, 2) : number(layer, 1);
+    const Value *carry = choose(layer, with_number(layer, OP_EQUAL, fraction, 0.5), tie,
+                                binary(layer, OP_LESS, number(layer, 0.5), fraction));
+    return signed_like(layer, x, binary(layer, OP_ADD, whole, carry));
+}
+
+static const Value *rounded(Layer *layer, const Value *const *x) {
+    int mode = choice_attribute(layer, "mode", "half_to_even", "half_to_even, half_away_from_zero");
+    return nearest(layer, x[0], mode == 0);
+}
+
+static const Value *sign(Layer *layer, const Value *const *x) {
+    return binary(layer, OP_SUB, binary(layer, OP_LESS, number(layer, 0), x[0]),
+                  with_number(layer, OP_LESS, x[0], 0));
+}
+
+static const Value *quotient(Layer *layer, const Value *const *x) {
+    const Value *exact = binary(layer, OP_DIV, x[0], x[1]);
+    if (layer->kind < NUMBER_INTEGER)
+        return exact;
+    return flag_attribute(layer, "m_pythondiv", "true") ? unary(layer, OP_FLOOR, exact)
+                                                        : towards_zero(layer, exact);
+}
+
+static const Value *truncated_remainder(Layer *layer, const Value *const *x) {
+    return signed_like(
+        layer, x[0], binary(layer, OP_MOD, unary(layer, OP_ABS, x[0]), unary(layer, OP_ABS, x[1])));
+}
+
+static const Value *raised(Layer *layer, const Value *const *x) {
+    const Value *exact = power(layer, x[0], x[1]);
+    return layer->kind < NUMBER_INTEGER ? exact : towards_zero(layer, exact);
+}
+
+static const Value *squared_difference(Layer *layer, const Value *const *x) {
+    return square(layer, binary(layer, OP_SUB, x[0], x[1]));
+}
+
+enum { BELOW = 1, SAME = 2, ABOVE = 4, NEGATED = 8 };
+
+// The variant is the set of orders in which it holds. NaN is in none of them.
+static const Value *comparison(Layer *layer, const Value *const *x) {
+    int orders = layer->type->variant;
+    const Value *holds = orders & SAME ? binary(layer, OP_EQUAL, x[0], x[1]) : NULL;
+    if (orders & (BELOW | ABOVE)) {
+        int smaller = orders & BELOW ? 0 : 1;
+        const Value *less = binary(layer, OP_LESS, x[smaller], x[1 - smaller]);
+        holds = holds ? binary(layer, OP_ADD, less, holds) : less;
+    }
+    layer->kind = NUMBER_BOOLEAN;
+    return orders & NEGATED ? is_zero(layer, holds) : holds;
+}
+
+static const Value *logical_not(Layer *layer, const Value *const *x) {
+    return is_zero(layer, x[0]);
+}
+
+static const Value *selection(Layer *layer, const Value *const *x) {
+    layer->kind = input_kind(layer, 1);
+    return choose(layer, x[0], x[1], x[2]);
+}
+
+// The operands after the first are the input's range and the output's range.
+static const Value *fake_quantize(Layer *layer, const Value *const *x) {
+    double steps = (double)integer_attribute(layer, "levels", NULL) - 1;
+    const Value *share =
+        binary(layer, OP_DIV, binary(layer, OP_SUB, x[0], x[1]), binary(layer, OP_SUB, x[2], x[1]));
+    const Value *level = nearest(layer, with_number(layer, OP_MUL, share, steps), true);
+    const Value *step = with_number(layer, OP_DIV, binary(layer, OP_SUB, x[4], x[3]), steps);
+    const Value *inside = binary(layer, OP_ADD, binary(layer, OP_MUL, level, step), x[3]);
+    const Value *is_above = binary(layer, OP_LESS, binary(layer, OP_MAX, x[1], x[2]), x[0]);
+    return choose(layer, binary(layer, OP_LESS, binary(layer, OP_MIN, x[1], x[2]), x[0]),
+                  choose(layer, is_above, x[4], inside), x[3]);
+}
+
+// The kinds are in order of what they can hold, so only a later one changes a value.
+static void convert_to(Layer *layer, NumberKind kind) {
+    Tensor *x = input(layer, 0);
+    bool keeps_values = kind < NUMBER_INTEGER || kind <= layer->kind;
+    layer->kind = kind;
+    if (keeps_values) {
+        publish(layer, x);
+        return;
+    }
+    IndexList at = subscripts_over(layer, shape_of(layer, x));
+    const Value *element = load(layer, x, at);
+    emit(layer, at,
+         kind == NUMBER_INTEGER ? towards_zero(layer, element)
+                                : is_zero(layer, is_zero(layer, element)));
+}
+
+static void lower_convert(Layer *layer) {
+    convert_to(layer, encoding_attribute(layer, "destination_type", NULL)->kind);
+}
+
+static void lower_convert_like(Layer *layer) {
+    convert_to(layer, input_kind(layer, layer->inputs.count - 1));
+}
+
+const LayerType arithmetic_layers[] = {
+    {"Add", 2, 2, lower_elementwise, operation, OP_ADD},
+    {"Subtract", 2, 2, lower_elementwise, operation, OP_SUB},
+    {"Multiply", 2, 2, lower_elementwise, operation, OP_MUL},
+    {"Maximum", 2, 2, lower_elementwise, operation, OP_MAX},
+    {"Minimum", 2, 2, lower_elementwise, operation, OP_MIN},
+    {"FloorMod", 2, 2, lower_elementwise, operation, OP_MOD},
+    {"Mod", 2, 2, lower_elementwise, .formula = truncated_remainder},
+    {"Divide", 2, 2, lower_elementwise, .formula = quotient},
+    {"Power", 2, 2, lower_elementwise, .formula = raised},
+    {"SquaredDifference", 2, 2, lower_elementwise, .formula = squared_difference},
+    {"Abs", 1, 1, lower_elementwise, operation, OP_ABS},
+    {"Negative", 1, 1, lower_elementwise, operation, OP_NEG},
+    {"Sqrt", 1, 1, lower_elementwise, operation, OP_SQRT},
+    {"Exp", 1, 1, lower_elementwise, operation, OP_EXP},
+    {"Log", 1, 1, lower_elementwise, operation, OP_LOG},
+    {"Erf", 1, 1, lower_elementwise, operation, OP_ERF},
+    {"Floor", 1, 1, lower_elementwise, operation, OP_FLOOR},
+    {"Ceiling", 1, 1, lower_elementwise, .formula = ceiling},
+    {"Round", 1, 1, lower_elementwise, .formula = rounded},
+    {"Sign", 1, 1, lower_elementwise, .formula = sign},
+    {"Equal", 2, 2, lower_elementwise, comparison, SAME},
+    {"NotEqual", 2, 2, lower_elementwise, comparison, SAME | NEGATED},
+    {"Less", 2, 2, lower_elementwise, comparison, BELOW},
+    {"LessEqual", 2, 2, lower_elementwise, comparison, BELOW | SAME},
+    {"Greater", 2, 2, lower_elementwise, comparison, ABOVE},
+    {"GreaterEqual", 2, 2, lower_elementwise, comparison, ABOVE | SAME},
+    {"LogicalAnd", 2, 2, lower_elementwise, operation, OP_MIN},
+    {"LogicalOr", 2, 2, lower_elementwise, operation, OP_MAX},
+    {"LogicalXor", 2, 2, lower_elementwise, comparison, SAME | NEGATED},
+    {"LogicalNot", 1, 1, lower_elementwise, .formula = logical_not},
+    {"Select", 3, 3, lower_elementwise, .formula = selection},
+    {"FakeQuantize", 5, 5, lower_elementwise, .formula = fake_quantize},
+    {"Convert", 1, 1, .lower = lower_convert},
+    {"ConvertLike", 2, 2, .lower = lower_convert_like},
+    {"Identity", 1, 1, .lower = lower_convert_like},
+    {0},
+};

@@ -1,0 +1,112 @@
+// Convolutions over one to three axes: plain or grouped, forward or transposed.
+//
+// Weights are [groups, outputs, inputs, taps...], where the channels are those of one group. Plain
+// ones lack the first axis, and transposed ones have inputs before outputs.
+#include <inttypes.h>
+
+#include "frontend/openvino/layers/window.h"
+
+enum { GROUPED = 1, TRANSPOSED = 2 };
+
+typedef struct {
+    bool is_grouped, is_transposed;
+    Tensor *x, *weights;
+    int64_t groups, inputs, outputs;
+    Integers kernel;
+} Convolution;
+
+static Convolution read_convolution(const Layer *layer) {
+    int variant = layer->type->variant, first = variant & GROUPED ? 1 : 0;
+    Convolution conv = {.is_grouped = variant & GROUPED, .is_transposed = variant & TRANSPOSED};
+    conv.x = input_of_rank(layer, 0, FIRST_SPATIAL_AXIS + 1, FIRST_SPATIAL_AXIS + MAX_SPATIAL_AXES);
+    conv.weights = input_of_rank(layer, 1, conv.x->rank + first, conv.x->rank + first);
+
+    int64_t *shape = conv.weights->shape;
+    conv.groups = conv.is_grouped ? shape[0] : 1;
+    conv.inputs = shape[first + !conv.is_transposed];
+    conv.outputs = shape[first + conv.is_transposed];
+    conv.kernel = LIST_OF(Integers, shape + first + 2, conv.x->rank - FIRST_SPATIAL_AXIS);
+    if (conv.groups * conv.inputs != conv.x->shape[1])
+        REJECT(layer, "its input has %" PRId64 " channels, but its weights %s are for %" PRId64,
+               conv.x->shape[1], integers_text(layer->context, shape_of(layer, conv.weights)),
+               conv.groups * conv.inputs);
+    return conv;
+}
+
+// A third input gives the output's extents, and then the padding is whatever is left over.
+static Windows transposed_windows(const Layer *layer, const Convolution *conv) {
+    Windows windows = stated_windows(layer, conv->x, conv->kernel);
+    Integers extra = spatial_attribute(layer, "output_padding", windows.count, 0, 0);
+    bool has_extents = has_input(layer, 2);
+    Integers extents = has_extents ? input_integers(layer, 2) : extra;
+    require_count(layer, "the output's shape", extents, windows.count);
+    PadRule rule = pad_rule(layer);
+    for (int i = 0; i < windows.count; i++) {
+        Window *window = &windows.items[i];
+        int64_t whole = checked_product(layer, window->input - 1, window->stride) + window->span +
+                        extra.items[i];
+        window->output = has_extents ? extents.items[i] : whole - window->before - window->after;
+        int64_t total = max64(whole - window->output, 0);
+        if (has_extents && rule >= PAD_SAME_UPPER)
+            window->before = rule == PAD_SAME_UPPER ? total / 2 : total - total / 2;
+    }
+    return windows;
+}
+
+// The input whose window would put this tap at `place`. There is one only for every stride-th.
+static const Index *transposed_position(const Layer *layer, const Window *window,
+                                        const Index *place, const Index *tap,
+                                        IndexList *conditions) {
+    Context *context = layer->context;
+    const Index *start = index_add_scaled(context, index_offset(context, place, window->before),
+                                          tap, -window->dilation);
+    if (window->stride == 1)
+        return start;
+    conditions_add_range(context, conditions, index_mod(context, start, window->stride), 0, 1);
+    return index_div(context, start, window->stride);
+}
+
+static void lower_convolution(Layer *layer) {
+    Context *context = layer->context;
+    Convolution conv = read_convolution(layer);
+    Windows windows = conv.is_transposed ? transposed_windows(layer, &conv)
+                                         : sliding_windows(layer, conv.x, conv.kernel, ROUND_FLOOR);
+    IndexList at = window_subscripts(layer, conv.x->shape[0], conv.groups * conv.outputs, windows);
+    const Index *channel = new_subscript(layer, "k", conv.inputs), *filter = at.items[1];
+
+    IndexList over = {0}, element = {0}, weight = {0}, conditions = {0};
+    PUSH(context, over, channel);
+    PUSH(context, element, at.items[0]);
+    PUSH(context, element, channel);
+    if (conv.is_grouped) {
+        bool is_single = conv.outputs <= 1;
+        const Index *group = is_single ? filter : index_div(context, filter, conv.outputs);
+        filter = is_single ? index_constant(context, 0) : index_mod(context, filter, conv.outputs);
+        element.items[1] = index_add_scaled(context, channel, group, conv.inputs);
+        PUSH(context, weight, group);
+    }
+    PUSH(context, weight, conv.is_transposed ? channel : filter);
+    PUSH(context, weight, conv.is_transposed ? filter : channel);
+
+    IndexList taps = window_taps(layer, windows);
+    for (int i = 0; i < windows.count; i++) {
+        const Index *place = at.items[FIRST_SPATIAL_AXIS + i], *tap = taps.items[i];
+        PUSH(context, over, tap);
+        PUSH(context, weight, tap);
+        PUSH(context, element,
+             conv.is_transposed
+                 ? transposed_position(layer, &windows.items[i], place, tap, &conditions)
+                 : window_position(layer, &windows.items[i], place, tap));
+    }
+    const Value *padded = load_or(layer, conv.x, element, conditions, number(layer, 0));
+    const Value *term = binary(layer, OP_MUL, padded, load(layer, conv.weights, weight));
+    emit(layer, at, reduce(layer, OP_ADD, over, term));
+}
+
+const LayerType convolution_layers[] = {
+    {"Convolution", 2, 2, .lower = lower_convolution},
+    {"GroupConvolution", 2, 2, lower_convolution, .variant = GROUPED},
+    {"ConvolutionBackpropData", 2, 3, lower_convolution, .variant = TRANSPOSED},
+    {"GroupConvolutionBackpropData", 2, 3, lower_convolution, .variant = GROUPED | TRANSPOSED},
+    {0},
+};

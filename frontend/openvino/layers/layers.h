@@ -1,0 +1,54 @@
+// The table of layers, split by family, and what the families borrow from each other.
+#ifndef TEXC_FRONTEND_OPENVINO_LAYERS_LAYERS_H
+#define TEXC_FRONTEND_OPENVINO_LAYERS_LAYERS_H
+
+#include "frontend/openvino/lower.h"
+
+// An element of the result from the matching elements `x` of the inputs.
+typedef const Value *Formula(Layer *layer, const Value *const *x);
+
+struct LayerType {
+    const char *name;
+    int least_inputs, most_inputs;
+    void (*lower)(Layer *layer);
+    Formula *formula; // for lower_elementwise
+    int variant;      // tells apart the types that share a function
+};
+
+// Each ends with a zeroed entry.
+extern const LayerType activation_layers[], arithmetic_layers[], convolution_layers[],
+    matrix_layers[], normalization_layers[], pooling_layers[], reduction_layers[],
+    resampling_layers[], reshaping_layers[], slicing_layers[], terminal_layers[];
+
+// terminals.c: every shape in the options must be for an input.
+void check_fixed_shapes(const Model *model);
+
+// arithmetic.c
+void lower_elementwise(Layer *layer);
+const Value *operation(Layer *layer, const Value *const *x); // the Op that is the type's variant
+const Value *square(const Layer *layer, const Value *x);
+const Value *clamp(const Layer *layer, const Value *x, double low, double high);
+const Value *towards_zero(const Layer *layer, const Value *x);
+const Value *power(const Layer *layer, const Value *x, const Value *exponent);
+
+// reduction.c: a stage that reduces `axes` of a tensor, and how to read such a stage back.
+typedef struct {
+    IndexList at;      // of the result, which lacks those axes
+    IndexList over;    // the reduction's variables
+    IndexList element; // of the tensor
+    double count;      // of terms
+} Reduction;
+
+Reduction reduction_over(const Layer *layer, const Tensor *tensor, AxisSet axes);
+const Value *load_reduced(const Layer *layer, Tensor *reduced, IndexList at, AxisSet axes);
+
+// normalization.c
+Tensor *softmax(Layer *layer, Tensor *x, int axis, bool is_logarithmic);
+
+// reshaping.c
+Tensor *reshape(Layer *layer, Tensor *x, Integers shape);
+
+// resampling.c: `fill` is put round it; negative amounts crop.
+Tensor *pad(Layer *layer, Tensor *x, Integers before, Integers after, const Value *fill);
+
+#endif

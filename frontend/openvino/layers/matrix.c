@@ -1,0 +1,104 @@
+// Products of matrices, batched with broadcasting, and attention.
+#include <math.h>
+
+#include "frontend/openvino/layers/layers.h"
+
+// One side of a product. A vector has only the axis that is summed over.
+typedef struct {
+    Tensor *tensor;
+    bool sums_last; // else the one before it
+} Factor;
+
+static int batch_rank(Factor factor) {
+    return (int)max64(factor.tensor->rank - 2, 0);
+}
+
+static int summed_axis(Factor factor) {
+    return (int)max64(factor.tensor->rank - (factor.sums_last ? 1 : 2), 0);
+}
+
+static const Value *load_factor(const Layer *layer, Factor factor, IndexList batch,
+                                const Index *kept, const Index *summed) {
+    IndexList subscripts = subscripts_broadcast(layer, factor.tensor, batch_rank(factor), batch);
+    for (int axis = subscripts.count; axis < factor.tensor->rank; axis++)
+        PUSH(layer->context, subscripts, axis == summed_axis(factor) ? summed : kept);
+    return load(layer, factor.tensor, subscripts);
+}
+
+// Gives the element of the product at `*at`.
+static const Value *product(const Layer *layer, Factor a, Factor b, IndexList *at) {
+    Context *context = layer->context;
+    int64_t depth = a.tensor->shape[summed_axis(a)];
+    if (depth != b.tensor->shape[summed_axis(b)])
+        REJECT(layer, "the shapes %s and %s cannot be multiplied",
+               integers_text(context, shape_of(layer, a.tensor)),
+               integers_text(context, shape_of(layer, b.tensor)));
+    Integers shape = broadcast_shapes(layer, LIST_OF(Integers, a.tensor->shape, batch_rank(a)),
+                                      LIST_OF(Integers, b.tensor->shape, batch_rank(b)));
+    int batch_axes = shape.count;
+    const Factor factors[] = {a, b};
+    for (const Factor *factor = factors; factor < factors + COUNT_OF(factors); factor++)
+        if (factor->tensor->rank > 1)
+            PUSH(context, shape, factor->tensor->shape[batch_rank(*factor) + !factor->sums_last]);
+
+    *at = subscripts_over(layer, shape);
+    IndexList batch = LIST_OF(IndexList, at->items, batch_axes);
+    const Index *row = a.tensor->rank > 1 ? at->items[batch_axes] : NULL;
+    const Index *column = b.tensor->rank > 1 ? at->items[at->count - 1] : NULL;
+    const Index *k = new_subscript(layer, "k", depth);
+    return reduce(layer, OP_ADD, LIST_OF(IndexList, &k, 1),
+                  binary(layer, OP_MUL, load_factor(layer, a, batch, row, k),
+                         load_factor(layer, b, batch, column, k)));
+}
+
+static void emit_product(Layer *layer, Factor a, Factor b) {
+    IndexList at;
+    const Value *element = product(layer, a, b, &at);
+    emit(layer, at, element);
+}
+
+static void lower_mat_mul(Layer *layer) {
+    emit_product(
+        layer,
+        (Factor){input_of_rank(layer, 0, 1, MAX_RANK), !flag_attribute(layer, "transpose_a", "0")},
+        (Factor){input_of_rank(layer, 1, 1, MAX_RANK), flag_attribute(layer, "transpose_b", "0")});
+}
+
+static const Value *masked(const Layer *layer, const Value *score, IndexList at) {
+    const Value *never = number(layer, -INFINITY);
+    if (flag_attribute(layer, "causal", "false"))
+        return where(layer,
+                     index_sub(layer->context, at.items[at.count - 2], at.items[at.count - 1]),
+                     score, never);
+    if (!has_input(layer, 3))
+        return score;
+    const Value *mask = load_broadcast(layer, input(layer, 3), at);
+    if (input_kind(layer, 3) != NUMBER_BOOLEAN)
+        return binary(layer, OP_ADD, score, mask);
+    return input(layer, 3)->rank == 0 ? score : choose(layer, mask, score, never);
+}
+
+// The inputs are queries, keys and values, then perhaps a mask and a scale.
+static void lower_attention(Layer *layer) {
+    Tensor *queries = input_of_rank(layer, 0, 2, MAX_RANK);
+    Tensor *keys = input_of_rank(layer, 1, 2, MAX_RANK);
+    IndexList at;
+    const Value *score = product(layer, (Factor){queries, true}, (Factor){keys, true}, &at);
+    const Value *scale = has_input(layer, 4)
+                             ? load_broadcast(layer, input(layer, 4), at)
+                             : number(layer, 1 / sqrt((double)queries->shape[queries->rank - 1]));
+    Tensor *scores = define(layer, "scores", at, binary(layer, OP_MUL, score, scale));
+
+    at = subscripts_over(layer, shape_of(layer, scores));
+    const Value *plain = load(layer, scores, at), *allowed = masked(layer, plain, at);
+    if (allowed != plain)
+        scores = define(layer, "masked", at, allowed);
+    emit_product(layer, (Factor){softmax(layer, scores, scores->rank - 1, false), true},
+                 (Factor){input_of_rank(layer, 2, 2, MAX_RANK), false});
+}
+
+const LayerType matrix_layers[] = {
+    {"MatMul", 2, 2, .lower = lower_mat_mul},
+    {"ScaledDotProductAttention", 3, 5, .lower = lower_attention},
+    {0},
+};

@@ -1,0 +1,102 @@
+#include "frontend/openvino/layers/window.h"
+
+// The taps of the windows at `places`, and the conditions under which they count.
+typedef struct {
+    IndexList taps, positions, conditions;
+} Reach;
+
+static Reach reach_of(const Layer *layer, Windows windows, const Index *const *places) {
+    Context *context = layer->context;
+    Reach reach = {.taps = window_taps(layer, windows)};
+    for (int i = 0; i < windows.count; i++) {
+        const Window *window = &windows.items[i];
+        const Index *position = window_position(layer, window, places[i], reach.taps.items[i]);
+        PUSH(context, reach.positions, position);
+        conditions_add_range(context, &reach.conditions, position, 0, window->input);
+        if (window->is_adaptive) { // position < (place + 1) * input / output
+            const Index *lead = index_add_scaled(
+                context, index_scale(context, position, window->output), places[i], -window->input);
+            PUSH(context, reach.conditions, condition_below(context, lead, window->input));
+        }
+    }
+    return reach;
+}
+
+// How many taps of each window fall on the input.
+static Tensor *count_taps(Layer *layer, Windows windows) {
+    Integers shape = {0};
+    EACH (window, windows)
+        PUSH(layer->context, shape, window->output);
+    IndexList at = subscripts_over(layer, shape);
+    Reach reach = reach_of(layer, windows, at.items);
+    const Value *counts =
+        value_guard(layer->context, reach.conditions, number(layer, 1), number(layer, 0));
+    return define(layer, "count", at, reduce(layer, OP_ADD, reach.taps, counts));
+}
+
+static void pool(Layer *layer, Tensor *x, Windows windows, bool counts_padding) {
+    Context *context = layer->context;
+    Op reducer = (Op)layer->type->variant;
+    IndexList at = window_subscripts(layer, x->shape[0], x->shape[1], windows);
+    Reach reach = reach_of(layer, windows, at.items + FIRST_SPATIAL_AXIS);
+    IndexList element = LIST_OF(IndexList, at.items, FIRST_SPATIAL_AXIS);
+    EACH (position, reach.positions)
+        PUSH(context, element, *position);
+    const Value *term = value_guard(context, reach.conditions, load(layer, x, element),
+                                    number(layer, reducer_identity(reducer, TYPE_F32)));
+    const Value *total = reduce(layer, reducer, reach.taps, term);
+    if (reducer == OP_MAX) {
+        emit(layer, at, total);
+        return;
+    }
+    const Value *count = counts_padding || reach.conditions.count == 0
+                             ? number(layer, var_points(total->vars))
+                             : load_broadcast(layer, count_taps(layer, windows), at);
+    emit(layer, at, binary(layer, OP_DIV, total, count));
+}
+
+static Tensor *pooled_input(const Layer *layer) {
+    return input_of_rank(layer, 0, FIRST_SPATIAL_AXIS + 1, FIRST_SPATIAL_AXIS + MAX_SPATIAL_AXES);
+}
+
+static void lower_pool(Layer *layer) {
+    Tensor *x = pooled_input(layer);
+    int rounding = choice_attribute(layer, "rounding_type", "floor", "floor, ceil, ceil_torch");
+    Windows windows =
+        sliding_windows(layer, x, integers_attribute(layer, "kernel", NULL), (Rounding)rounding);
+    // Where there are no pads, what a last window overhangs is not counted either.
+    bool has_pads = false;
+    EACH (window, windows)
+        has_pads |= window->before != 0 || window->after != 0;
+    bool excludes_pads =
+        flag_attribute(layer, "exclude-pad", text_attribute(layer, "exclude_pad", "false"));
+    pool(layer, x, windows, has_pads && !excludes_pads);
+}
+
+static void lower_adaptive_pool(Layer *layer) {
+    Tensor *x = pooled_input(layer);
+    Integers extents = input_integers(layer, 1);
+    require_count(layer, "the output's shape", extents, x->rank - FIRST_SPATIAL_AXIS);
+    Windows windows = {0};
+    for (int i = 0; i < extents.count; i++) {
+        int64_t from = x->shape[FIRST_SPATIAL_AXIS + i], to = extents.items[i];
+        if (to < 1)
+            REJECT(layer, "the output's shape %s is empty", integers_text(layer->context, extents));
+        PUSH(layer->context, windows,
+             (Window){.input = from,
+                      .output = to,
+                      .taps = ceil_div(from + to - gcd64(from, to), to),
+                      .stride = from / to,
+                      .dilation = 1,
+                      .is_adaptive = from % to != 0});
+    }
+    pool(layer, x, windows, false);
+}
+
+const LayerType pooling_layers[] = {
+    {"MaxPool", 1, 1, lower_pool, .variant = OP_MAX},
+    {"AvgPool", 1, 1, lower_pool, .variant = OP_ADD},
+    {"AdaptiveMaxPool", 2, 2, lower_adaptive_pool, .variant = OP_MAX},
+    {"AdaptiveAvgPool", 2, 2, lower_adaptive_pool, .variant = OP_ADD},
+    {0},
+};

@@ -1,0 +1,130 @@
+#include "frontend/openvino/layers/layers.h"
+
+enum { MAX_FACTORS = 256 };
+
+typedef enum { SUM, MEAN, L1, L2, MAXIMUM, MINIMUM, PRODUCT } Statistic;
+
+static Reduction reduction_keeping(const Layer *layer, const Tensor *tensor, AxisSet axes,
+                                   bool keeps_axes) {
+    Context *context = layer->context;
+    Reduction reduction = {.element = subscripts_over(layer, shape_of(layer, tensor)), .count = 1};
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        const Index *subscript = reduction.element.items[axis];
+        if (!has_axis(axes, axis)) {
+            PUSH(context, reduction.at, subscript);
+            continue;
+        }
+        PUSH(context, reduction.over, subscript);
+        reduction.count *= (double)tensor->shape[axis];
+        if (keeps_axes)
+            PUSH(context, reduction.at, new_subscript(layer, format(context, "u%d", axis), 1));
+    }
+    return reduction;
+}
+
+Reduction reduction_over(const Layer *layer, const Tensor *tensor, AxisSet axes) {
+    return reduction_keeping(layer, tensor, axes, false);
+}
+
+const Value *load_reduced(const Layer *layer, Tensor *reduced, IndexList at, AxisSet axes) {
+    IndexList kept = {0};
+    for (int axis = 0; axis < at.count; axis++)
+        if (!has_axis(axes, axis))
+            PUSH(layer->context, kept, at.items[axis]);
+    return load(layer, reduced, kept);
+}
+
+// The IR has no reducer for products. Models take them of shapes, which are short.
+static const Value *unrolled_product(const Layer *layer, Tensor *x, AxisSet axes,
+                                     const Reduction *reduction) {
+    if (reduction->count > MAX_FACTORS)
+        DECLINE(layer, "a product of more than %d factors is not supported", MAX_FACTORS);
+    const Value *product = number(layer, 1);
+    for (int factor = 0; factor < (int)reduction->count; factor++) {
+        IndexList element = reduction->element;
+        int64_t rest = factor;
+        for (int axis = 0; axis < x->rank; axis++) {
+            if (!has_axis(axes, axis))
+                continue;
+            element = with_subscript(layer, element, axis,
+                                     index_constant(layer->context, rest % x->shape[axis]));
+            rest /= x->shape[axis];
+        }
+        product = binary(layer, OP_MUL, product, load(layer, x, element));
+    }
+    return product;
+}
+
+static const Value *statistic(const Layer *layer, Tensor *x, AxisSet axes, const Reduction *r) {
+    const Value *term = load(layer, x, r->element);
+    switch ((Statistic)layer->type->variant) {
+    case SUM: return reduce(layer, OP_ADD, r->over, term);
+    case MEAN: return with_number(layer, OP_DIV, reduce(layer, OP_ADD, r->over, term), r->count);
+    case L1: return reduce(layer, OP_ADD, r->over, unary(layer, OP_ABS, term));
+    case L2: return unary(layer, OP_SQRT, reduce(layer, OP_ADD, r->over, square(layer, term)));
+    case MAXIMUM: return reduce(layer, OP_MAX, r->over, term);
+    case MINIMUM: return reduce(layer, OP_MIN, r->over, term);
+    default: return unrolled_product(layer, x, axes, r);
+    }
+}
+
+static void lower_reduce(Layer *layer) {
+    Tensor *x = input(layer, 0);
+    AxisSet axes = axis_set(layer, input_integers(layer, 1), x->rank);
+    Reduction reduction =
+        reduction_keeping(layer, x, axes, flag_attribute(layer, "keep_dims", "0"));
+    const Value *value = statistic(layer, x, axes, &reduction);
+    bool has_fraction = layer->type->variant == MEAN || layer->type->variant == L2;
+    emit(layer, reduction.at,
+         has_fraction && layer->kind == NUMBER_INTEGER ? towards_zero(layer, value) : value);
+}
+
+static void lower_cum_sum(Layer *layer) {
+    Context *context = layer->context;
+    Tensor *x = input(layer, 0);
+    int axis = axis_of(layer, has_input(layer, 1) ? saturate(input_number(layer, 1)) : 0, x->rank);
+    IndexList at = subscripts_over(layer, shape_of(layer, x));
+    const Index *k = new_subscript(layer, "k", x->shape[axis]);
+    const Index *distance = index_scale(context, index_sub(context, at.items[axis], k),
+                                        flag_attribute(layer, "reverse", "false") ? -1 : 1);
+    const Index *counts =
+        condition_at_least(context, distance, flag_attribute(layer, "exclusive", "false"));
+    const Value *term = where(layer, counts, load_along(layer, x, at, axis, k), number(layer, 0));
+    emit(layer, at, reduce(layer, OP_ADD, LIST_OF(IndexList, &k, 1), term));
+}
+
+// With k = 1, which is how converters write argmax: the extreme, and where it first occurs.
+static void lower_top_k(Layer *layer) {
+    Tensor *x = input(layer, 0);
+    if (input_number(layer, 1) != 1)
+        DECLINE(layer, "only k = 1 is supported");
+    int axis = axis_of(layer, integer_attribute(layer, "axis", NULL), x->rank);
+    Op reducer = choice_attribute(layer, "mode", "max", "max, min") == 0 ? OP_MAX : OP_MIN;
+    Reduction r = reduction_keeping(layer, x, 1U << axis, true);
+    Tensor *extreme =
+        define(layer, "extreme", r.at, reduce(layer, reducer, r.over, load(layer, x, r.element)));
+    publish(layer, extreme);
+
+    r = reduction_keeping(layer, x, 1U << axis, true);
+    const Value *matches =
+        binary(layer, OP_EQUAL, load(layer, x, r.element), load(layer, extreme, r.at));
+    const Value *position = choose(layer, matches, value_index(layer->context, r.over.items[0]),
+                                   number(layer, r.count - 1));
+    layer->kind = NUMBER_INTEGER;
+    emit(layer, r.at, reduce(layer, OP_MIN, r.over, position));
+}
+
+const LayerType reduction_layers[] = {
+    {"ReduceSum", 2, 2, lower_reduce, .variant = SUM},
+    {"ReduceMean", 2, 2, lower_reduce, .variant = MEAN},
+    {"ReduceL1", 2, 2, lower_reduce, .variant = L1},
+    {"ReduceL2", 2, 2, lower_reduce, .variant = L2},
+    {"ReduceMax", 2, 2, lower_reduce, .variant = MAXIMUM},
+    {"ReduceMin", 2, 2, lower_reduce, .variant = MINIMUM},
+    {"ReduceProd", 2, 2, lower_reduce, .variant = PRODUCT},
+    {"ReduceLogicalOr", 2, 2, lower_reduce, .variant = MAXIMUM},
+    {"ReduceLogicalAnd", 2, 2, lower_reduce, .variant = MINIMUM},
+    {"CumSum", 1, 2, .lower = lower_cum_sum},
+    {"TopK", 2, 2, .lower = lower_top_k},
+    {0},
+};

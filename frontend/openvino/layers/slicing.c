@@ -1,0 +1,297 @@
+// Layers that take tensors apart and put them together.
+#include <inttypes.h>
+#include <limits.h>
+
+#include "frontend/openvino/layers/layers.h"
+
+typedef struct {
+    int64_t start, step, count;
+} Run;
+
+static Run whole_run(int64_t extent) {
+    return (Run){0, 1, extent};
+}
+
+// As a slice in Python: negative bounds count from the end, and both are clipped.
+static Run run_between(const Layer *layer, int64_t begin, int64_t end, int64_t step,
+                       int64_t extent) {
+    if (step == 0)
+        REJECT(layer, "a step is 0");
+    int64_t low = step > 0 ? 0 : -1, high = low + extent;
+    begin = min64(max64(begin < 0 ? begin + extent : begin, low), high);
+    end = min64(max64(end < 0 ? end + extent : end, low), high);
+    int64_t count = max64(step > 0 ? ceil_div(end - begin, step) : ceil_div(begin - end, -step), 0);
+    return (Run){max64(begin, 0), count > 1 ? step : 1, count};
+}
+
+static const Index *run_position(const Layer *layer, Run run, const Index *index) {
+    return index_offset(layer->context, index_scale(layer->context, index, run.step), run.start);
+}
+
+static Run *whole_runs(const Layer *layer, const Tensor *x) {
+    Run *runs = NEW_ARRAY(layer->context, Run, x->rank);
+    for (int axis = 0; axis < x->rank; axis++)
+        runs[axis] = whole_run(x->shape[axis]);
+    return runs;
+}
+
+static Tensor *slice(Layer *layer, Tensor *x, const Run *runs) {
+    Integers shape = {0};
+    for (int axis = 0; axis < x->rank; axis++)
+        PUSH(layer->context, shape, runs[axis].count);
+    IndexList at = subscripts_over(layer, shape), element = {0};
+    for (int axis = 0; axis < x->rank; axis++)
+        PUSH(layer->context, element, run_position(layer, runs[axis], at.items[axis]));
+    return define(layer, "slice", at, load(layer, x, element));
+}
+
+static void lower_slice(Layer *layer) {
+    Tensor *x = input(layer, 0);
+    Integers begins = input_integers(layer, 1), ends = input_integers(layer, 2);
+    Integers steps = input_integers(layer, 3);
+    Integers axes =
+        has_input(layer, 4) ? input_integers(layer, 4) : first_integers(layer, begins.count);
+    require_count(layer, "stop", ends, begins.count);
+    require_count(layer, "step", steps, begins.count);
+    require_count(layer, "axes", axes, begins.count);
+    Run *runs = whole_runs(layer, x);
+    for (int i = 0; i < begins.count; i++) {
+        int axis = axis_of(layer, axes.items[i], x->rank);
+        runs[axis] =
+            run_between(layer, begins.items[i], ends.items[i], steps.items[i], x->shape[axis]);
+    }
+    publish(layer, slice(layer, x, runs));
+}
+
+static bool is_masked(const Layer *layer, const char *mask, int position) {
+    Integers bits = integers_attribute(layer, mask, "");
+    return position < bits.count && bits.items[position] != 0;
+}
+
+static Run strided_run(const Layer *layer, int i, int64_t extent) {
+    int64_t begin = input_integers(layer, 1).items[i], end = input_integers(layer, 2).items[i];
+    int64_t step = has_input(layer, 3) ? input_integers(layer, 3).items[i] : 1;
+    bool shrinks = is_masked(layer, "shrink_axis_mask", i);
+    if (is_masked(layer, "begin_mask", i))
+        begin = step > 0 || shrinks ? 0 : -1;
+    if (is_masked(layer, "end_mask", i))
+        end = step > 0 ? MAX_INDEX_VALUE : -MAX_INDEX_VALUE;
+    if (!shrinks)
+        return run_between(layer, begin, end, step, extent);
+    if (begin < -extent || begin >= extent)
+        REJECT(layer, "%" PRId64 " is outside an axis of extent %" PRId64, begin, extent);
+    return (Run){floor_mod(begin, extent), 1, 1};
+}
+
+// NumPy's subscripts: each entry is a slice, a single position, a new axis or an ellipsis.
+static void lower_strided_slice(Layer *layer) {
+    Tensor *x = input(layer, 0);
+    int entries = input_integers(layer, 1).count, axis = 0;
+    if (entries > 2 * MAX_RANK)
+        REJECT(layer, "it has %d subscripts", entries);
+    for (int i = 2; has_input(layer, i); i++)
+        require_count(layer, i == 2 ? "end" : "stride", input_integers(layer, i), entries);
+
+    Run *runs = whole_runs(layer, x);
+    Integers shape = {0};
+    for (int i = 0; i <= entries; i++) {
+        if (i == entries || is_masked(layer, "ellipsis_mask", i)) {
+            int end = x->rank;
+            for (int later = i + 1; later < entries; later++)
+                end -= !is_masked(layer, "new_axis_mask", later);
+            while (axis < end)
+                PUSH(layer->context, shape, x->shape[axis++]);
+        } else if (is_masked(layer, "new_axis_mask", i)) {
+            PUSH(layer->context, shape, 1);
+        } else {
+            runs[axis] = strided_run(layer, i, x->shape[axis_of(layer, axis, x->rank)]);
+            if (!is_masked(layer, "shrink_axis_mask", i))
+                PUSH(layer->context, shape, runs[axis].count);
+            axis++;
+        }
+    }
+    Tensor *part = slice(layer, x, runs);
+    bool is_shaped = shape.count == part->rank;
+    for (axis = 0; is_shaped && axis < part->rank; axis++)
+        is_shaped = shape.items[axis] == part->shape[axis];
+    publish(layer, is_shaped ? part : reshape(layer, part, shape));
+}
+
+static int axis_input(const Layer *layer, int position) {
+    return axis_of(layer, saturate(input_number(layer, position)), input(layer, 0)->rank);
+}
+
+static void split(Layer *layer, int axis, Integers lengths) {
+    Tensor *x = input(layer, 0);
+    int64_t left = x->shape[axis], *open = NULL;
+    EACH (length, lengths) {
+        if (*length == -1 && !open)
+            open = length;
+        else
+            left = *length < 0 || *length > left ? -1 : left - *length;
+    }
+    if (left < 0 || (left > 0 && !open))
+        REJECT(layer, "an extent of %" PRId64 " does not split into %s", x->shape[axis],
+               integers_text(layer->context, lengths));
+    Run *runs = whole_runs(layer, x);
+    EACH (length, lengths) {
+        runs[axis].count = length == open ? left : *length;
+        publish(layer, slice(layer, x, runs));
+        runs[axis].start += runs[axis].count;
+    }
+}
+
+static void lower_split(Layer *layer) {
+    int axis = axis_input(layer, 1), parts = layer->outputs.count;
+    if (parts == 0 || integer_attribute(layer, "num_splits", NULL) != parts)
+        REJECT(layer, "num_splits must be the number of its outputs, %d", parts);
+    split(layer, axis, repeated(layer, input(layer, 0)->shape[axis] / parts, parts));
+}
+
+static void lower_variadic_split(Layer *layer) {
+    split(layer, axis_input(layer, 1), input_integers(layer, 2));
+}
+
+static void lower_concat(Layer *layer) {
+    Context *context = layer->context;
+    const Tensor *first = input(layer, 0);
+    int axis = axis_of(layer, integer_attribute(layer, "axis", NULL), first->rank);
+    int64_t end = 0;
+    for (int i = 0; has_input(layer, i); i++) {
+        const Tensor *part = input_of_rank(layer, i, first->rank, first->rank);
+        for (int other = 0; other < part->rank; other++)
+            if (other != axis && part->shape[other] != first->shape[other])
+                REJECT(layer, "the shapes %s and %s cannot be joined on axis %d",
+                       integers_text(context, shape_of(layer, first)),
+                       integers_text(context, shape_of(layer, part)), axis);
+        end = checked_product(layer, end + part->shape[axis], 1);
+    }
+    IndexList at = subscripts_resized(layer, first, axis, end);
+    const Value *rest = number(layer, 0);
+    for (int i = layer->inputs.count - 1; i >= 0; i--) {
+        Tensor *part = input(layer, i);
+        int64_t start = end - part->shape[axis];
+        if (start < end)
+            rest = where(
+                layer, condition_below(context, at.items[axis], end),
+                load_along(layer, part, at, axis, index_offset(context, at.items[axis], -start)),
+                rest);
+        end = start;
+    }
+    emit(layer, at, rest);
+}
+
+static void lower_roll(Layer *layer) {
+    Context *context = layer->context;
+    Tensor *x = input(layer, 0);
+    Integers shifts = input_integers(layer, 1), axes = input_integers(layer, 2);
+    if (shifts.count == 1)
+        shifts = repeated(layer, shifts.items[0], axes.count);
+    require_count(layer, "the shift", shifts, axes.count);
+    for (int i = 0; i < axes.count && x->size > 0; i++) {
+        int axis = axis_of(layer, axes.items[i], x->rank);
+        IndexList at = subscripts_over(layer, shape_of(layer, x));
+        const Index *from =
+            index_offset(context, at.items[axis], -floor_mod(shifts.items[i], x->shape[axis]));
+        x = define(
+            layer, "rolled", at,
+            where(layer, from, load_along(layer, x, at, axis, from),
+                  load_along(layer, x, at, axis, index_offset(context, from, x->shape[axis]))));
+    }
+    publish(layer, x);
+}
+
+// Whether the second input is known, evenly spaced and inside the axis.
+static bool picks_run(const Layer *layer, int64_t extent, Run *run) {
+    if (!is_known(input(layer, 1)))
+        return false;
+    Integers picks = input_integers(layer, 1);
+    EACH (pick, picks) {
+        if (*pick < -extent || *pick >= extent)
+            return false;
+        *pick = floor_mod(*pick, extent);
+    }
+    *run = (Run){picks.count > 0 ? picks.items[0] : 0,
+                 picks.count > 1 ? picks.items[1] - picks.items[0] : 1, picks.count};
+    for (int i = 0; i < picks.count; i++)
+        if (picks.items[i] != run->start + i * run->step)
+            return false;
+    return true;
+}
+
+// Whether `pick`, which may count from the end, is `position`. A subscript cannot depend on data,
+// so other picks than a run are found by comparing them with every position.
+static const Value *is_picked(const Layer *layer, const Value *pick, const Index *position,
+                              int64_t extent) {
+    const Value *from_start = choose(layer, with_number(layer, OP_LESS, pick, 0),
+                                     with_number(layer, OP_ADD, pick, (double)extent), pick);
+    return binary(layer, OP_EQUAL, from_start, value_index(layer->context, position));
+}
+
+// The result's axes are those of the data, with those of the picks in place of one.
+static void lower_gather(Layer *layer) {
+    Context *context = layer->context;
+    Tensor *x = input(layer, 0), *picks = input(layer, 1);
+    int axis = axis_input(layer, 2);
+    int64_t stated = integer_attribute(layer, "batch_dims", "0");
+    int batch = stated == picks->rank ? picks->rank : axis_of(layer, stated, picks->rank);
+    if (batch > axis)
+        REJECT(layer, "batch_dims is past its axis");
+    Integers shape = LIST_OF(Integers, x->shape, axis);
+    for (int i = batch; i < picks->rank; i++)
+        PUSH(context, shape, picks->shape[i]);
+    for (int i = axis + 1; i < x->rank; i++)
+        PUSH(context, shape, x->shape[i]);
+
+    IndexList at = subscripts_over(layer, shape), pick = {0}, element = {0};
+    for (int i = 0; i < picks->rank; i++)
+        PUSH(context, pick, at.items[i < batch ? i : axis + i - batch]);
+    pick = subscripts_broadcast(layer, picks, picks->rank, pick);
+    Run run;
+    bool is_run = picks_run(layer, x->shape[axis], &run);
+    const Index *k = is_run ? run_position(layer, run, index_flatten(context, pick, picks->shape))
+                            : new_subscript(layer, "k", x->shape[axis]);
+    for (int i = 0; i < x->rank; i++)
+        PUSH(context, element, i == axis ? k : at.items[i < axis ? i : at.count - x->rank + i]);
+    const Value *value = load(layer, x, element);
+    if (!is_run)
+        value = reduce(layer, OP_ADD, LIST_OF(IndexList, &k, 1),
+                       choose(layer, is_picked(layer, load(layer, picks, pick), k, x->shape[axis]),
+                              value, number(layer, 0)));
+    emit(layer, at, value);
+}
+
+// Converters use these to replace extents in a shape, so the picks are a short list.
+static void lower_scatter(Layer *layer) {
+    enum { MAX_PICKS = 256 };
+    Tensor *x = input(layer, 0), *picks = input(layer, 1), *updates = input(layer, 2);
+    int axis = axis_input(layer, 3);
+    choice_attribute(layer, "reduction", "none", "none");
+    if (x->rank != 1 || picks->size > MAX_PICKS)
+        DECLINE(layer, "only at most %d updates of a vector are supported", MAX_PICKS);
+    if (updates->size != picks->size)
+        REJECT(layer, "it must have an update for each index");
+    IndexList at = subscripts_over(layer, shape_of(layer, x));
+    const Value *value = load(layer, x, at);
+    for (int i = 0; i < picks->size; i++) {
+        const Index *position = index_constant(layer->context, i);
+        IndexList pick = index_unflatten(layer->context, position, picks->shape, picks->rank);
+        IndexList update = index_unflatten(layer->context, position, updates->shape, updates->rank);
+        value = choose(layer, is_picked(layer, load(layer, picks, pick), at.items[axis], x->size),
+                       load(layer, updates, update), value);
+    }
+    emit(layer, at, value);
+}
+
+const LayerType slicing_layers[] = {
+    {"Slice", 4, 5, .lower = lower_slice},
+    {"StridedSlice", 3, 4, .lower = lower_strided_slice},
+    {"Split", 2, 2, .lower = lower_split},
+    {"VariadicSplit", 3, 3, .lower = lower_variadic_split},
+    {"Concat", 1, INT_MAX, .lower = lower_concat},
+    {"Roll", 3, 3, .lower = lower_roll},
+    {"Gather", 3, 3, .lower = lower_gather},
+    {"ScatterUpdate", 4, 4, .lower = lower_scatter},
+    {"ScatterElementsUpdate", 4, 4, .lower = lower_scatter},
+    {0},
+};

@@ -1,0 +1,84 @@
+// The vocabulary in which layers/ turns a layer into stages.
+//
+// A lowering makes subscripts over the shape of its result, builds the value of the element at
+// those subscripts, and emits it:
+//     IndexList at = subscripts_over(layer, shape_of(layer, x));
+//     emit(layer, at, unary(layer, OP_RELU, load(layer, x, at)));
+#ifndef TEXC_FRONTEND_OPENVINO_LOWER_H
+#define TEXC_FRONTEND_OPENVINO_LOWER_H
+
+#include "frontend/openvino/constants.h"
+
+// Inputs
+
+Tensor *input(const Layer *layer, int position);
+Tensor *input_of_rank(const Layer *layer, int position, int least, int most);
+bool has_input(const Layer *layer, int position);
+NumberKind input_kind(const Layer *layer, int position);
+// The elements of an input that must be known at compile time.
+const double *input_numbers(const Layer *layer, int position);
+Integers input_integers(const Layer *layer, int position);
+double input_number(const Layer *layer, int position); // it has one element
+
+// Shapes and axes
+
+typedef uint32_t AxisSet;
+
+Integers shape_of(const Layer *layer, const Tensor *tensor);
+Integers repeated(const Layer *layer, int64_t integer, int count);
+Integers first_integers(const Layer *layer, int count); // 0, 1, 2...
+void require_count(const Layer *layer, const char *what, Integers integers, int count);
+int64_t checked_product(const Layer *layer, int64_t a, int64_t b);
+// The shape to which both stretch, when they are aligned on the right.
+Integers broadcast_shapes(const Layer *layer, Integers a, Integers b);
+// Negative axes count from the end.
+int axis_of(const Layer *layer, int64_t axis, int rank);
+AxisSet axis_set(const Layer *layer, Integers axes, int rank);
+
+static inline bool has_axis(AxisSet axes, int axis) {
+    return axes >> axis & 1;
+}
+
+static inline AxisSet axes_from(int first, int rank) {
+    return ((1U << rank) - 1) >> first << first;
+}
+
+// Subscripts. These make new variables, which belong to one stage.
+
+const Index *new_subscript(const Layer *layer, const char *name, int64_t extent);
+IndexList subscripts_over(const Layer *layer, Integers shape);
+// Over the shape of `tensor`, with another extent on one axis.
+IndexList subscripts_resized(const Layer *layer, const Tensor *tensor, int axis, int64_t extent);
+IndexList with_subscript(const Layer *layer, IndexList subscripts, int axis, const Index *index);
+// Those of the first `rank` axes of a tensor that is broadcast to `at`.
+IndexList subscripts_broadcast(const Layer *layer, const Tensor *tensor, int rank, IndexList at);
+
+// Values
+
+const Value *number(const Layer *layer, double constant);
+const Value *unary(const Layer *layer, Op op, const Value *a);
+const Value *binary(const Layer *layer, Op op, const Value *a, const Value *b);
+const Value *with_number(const Layer *layer, Op op, const Value *a, double b);
+const Value *choose(const Layer *layer, const Value *test, const Value *a, const Value *b);
+const Value *where(const Layer *layer, const Index *condition, const Value *a, const Value *b);
+const Value *reduce(const Layer *layer, Op reducer, IndexList over, const Value *value);
+
+const Value *load(const Layer *layer, Tensor *tensor, IndexList subscripts);
+const Value *load_along(const Layer *layer, Tensor *tensor, IndexList at, int axis,
+                        const Index *index);
+const Value *load_broadcast(const Layer *layer, Tensor *tensor, IndexList at);
+// `fill` where the subscripts are outside the tensor or one of `conditions` fails.
+const Value *load_or(const Layer *layer, Tensor *tensor, IndexList subscripts, IndexList conditions,
+                     const Value *fill);
+
+// Stages. One that reads only small constants is computed at once, and gives a constant.
+
+// A step towards the layer's result, called "layer/role".
+Tensor *define(Layer *layer, const char *role, IndexList at, const Value *value);
+// Both make the layer's next output.
+void publish(Layer *layer, Tensor *tensor);
+void emit(Layer *layer, IndexList at, const Value *value);
+// A stage even if `tensor` is a constant.
+Tensor *define_copy(const Layer *layer, const char *name, Tensor *tensor);
+
+#endif

@@ -1,0 +1,47 @@
+#include "frontend/openvino/mapping.h"
+
+#include <string.h>
+
+#include "frontend/openvino/xml.h"
+
+static const Element *side_of(Context *context, const Element *map, const char *tag) {
+    const Element *side = xml_child(map, tag);
+    if (!side || xml_next(side))
+        fail(context, FAULT_INPUT, xml_place(context, map), "a <map> must have one <%s>", tag);
+    return side;
+}
+
+// The older dialect's "out_port_id" numbers an operation's outputs. The newer's "output_port_id"
+// is a number for a layer, but for the framework it is the tensor's name.
+static MappingEntry read_entry(Context *context, const Element *map) {
+    const Element *framework = side_of(context, map, "framework");
+    const Element *ir = side_of(context, map, "IR");
+    MappingEntry entry = {.operation = xml_required(context, framework, "name"),
+                          .layer = xml_required(context, ir, "name"),
+                          .port = xml_attribute(ir, "out_port_id")};
+    if (!entry.port)
+        entry.port = xml_required(context, ir, "output_port_id");
+
+    const char *output = xml_attribute(framework, "out_port_id");
+    entry.tensor = output
+                       ? intern_string(context, format(context, "%s:%s", entry.operation, output))
+                       : xml_required(context, framework, "output_port_id");
+    entry.label = output && strcmp(output, "0") == 0 ? entry.operation : entry.tensor;
+    return entry;
+}
+
+Mapping read_mapping(Context *context, Source source) {
+    const Element *root = xml_parse(context, source);
+    if (strcmp(root->tag, "mapping") != 0)
+        fail(context, FAULT_INPUT, xml_place(context, root),
+             "this is not a mapping file: its root is <%s>, not <mapping>", root->tag);
+    Mapping mapping = {0};
+    for (const Element *map = xml_child(root, "map"); map; map = xml_next(map)) {
+        MappingEntry entry = read_entry(context, map);
+        bool is_new;
+        intern(context, &entry, sizeof entry, sizeof entry, &is_new);
+        if (is_new)
+            PUSH(context, mapping, entry);
+    }
+    return mapping;
+}

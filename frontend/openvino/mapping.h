@@ -1,0 +1,21 @@
+// A .mapping file: which tensor of the source framework became which port of a model.
+#ifndef TEXC_FRONTEND_OPENVINO_MAPPING_H
+#define TEXC_FRONTEND_OPENVINO_MAPPING_H
+
+#include "frontend/frontend.h"
+
+// The strings are interned.
+typedef struct {
+    const char *operation; // the framework's
+    const char *tensor;    // its name in the newer dialect; "operation:output" in the older
+    const char *label;     // whichever of the two the framework's users go by
+    const char *layer, *port;
+} MappingEntry;
+
+// In the file's order, without repeats.
+typedef LIST(MappingEntry) Mapping;
+
+// Takes a decoded source.
+Mapping read_mapping(Context *context, Source source);
+
+#endif
