@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A batch costs a few milliseconds however small it is, and a kernel does not split into more than
-// keeps the threads evenly busy and the progress moving.
+#include "codegen/library.h"
+
+// Each batch has a fixed cost, but small ones keep the threads evenly busy and the progress moving.
 enum { MAX_THREADS = 16, MAX_BATCH_FUNCTIONS = 8, MIN_FUNCTIONS_PER_THREAD = 2 };
 
 typedef struct Work Work;
@@ -112,8 +113,7 @@ CodeList compile_batches(Context *context, const Plan *plan, const Target *targe
 
     CodeList objects = {0};
     EACH (batch, work->batches) {
-        if (batch->fault)
-            fail(context, batch->fault->kind, batch->fault->place, "%s", batch->fault->message);
+        pass_on(context, batch->fault);
         PUSH(context, objects, batch->object);
     }
     if (work->is_stopped)

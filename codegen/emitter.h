@@ -1,8 +1,8 @@
 // What the files that turn one function of the loop form into LLVM IR share.
 //
 // They emit the code that they want to see: registers are in SSA form, nothing is computed twice,
-// and index arithmetic is already outside the loops that it does not depend on. That leaves LLVM
-// little to do but select instructions, which is what keeps compiling quick.
+// index arithmetic is outside the loops that it does not depend on, and inner loops step pointers.
+// That leaves LLVM little to do but select instructions, which is what keeps compiling quick.
 #ifndef TEXC_CODEGEN_EMITTER_H
 #define TEXC_CODEGEN_EMITTER_H
 
@@ -15,14 +15,23 @@ enum { MAX_LANES = 16, MAX_COLUMNS = 4, CHUNK_BYTES = 16, ANY_LANE = -1 };
 
 typedef uint32_t LaneSet; // a bit for each lane
 
+// A pointer that moves on by a constant in each round of a loop.
+typedef struct {
+    LLVMValueRef phi;
+    int64_t stride;
+} Cursor;
+
 // The body of a function, a loop or a branch.
 typedef struct Scope {
     struct Scope *outer;
     int depth;
-    const Var *var;          // NULL outside a loop's own body
-    LLVMValueRef counter;    // its value
     LLVMBasicBlockRef entry; // the block of the outer scope that leads here
     Map known;               // from indices, atoms and pointer keys to their values
+    // Only in a loop's own body:
+    const Var *var;
+    LLVMValueRef counter, first;
+    bool is_innermost;
+    LIST(Cursor) cursors; // in an innermost loop; the others multiply, which holds fewer registers
 } Scope;
 
 // Statements with no fence, loop or branch between them.

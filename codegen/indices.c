@@ -138,6 +138,17 @@ LLVMValueRef displace(Emitter *e, LLVMValueRef pointer, int64_t elements) {
     return pointer_plus(e, pointer, constant_i64(e, elements));
 }
 
+// The loop closes the phi when its body is done.
+static LLVMValueRef add_cursor(Emitter *e, Scope *loop, LLVMValueRef base, int64_t stride) {
+    build_in(e, loop->outer);
+    LLVMValueRef start = pointer_plus(e, base, scale(e, loop->first, stride));
+    LLVMPositionBuilderBefore(e->builder, loop->counter);
+    LLVMValueRef phi = LLVMBuildPhi(e->builder, e->pointer, "");
+    add_incoming(phi, start, loop->entry);
+    PUSH(e->context, loop->cursors, (Cursor){phi, stride});
+    return phi;
+}
+
 LLVMValueRef emit_pointer(Emitter *e, const Tensor *tensor, const Index *uniform) {
     if (index_is_constant(uniform)) {
         LLVMValueRef start = map_get(&e->tensors, tensor);
@@ -153,9 +164,12 @@ LLVMValueRef emit_pointer(Emitter *e, const Tensor *tensor, const Index *uniform
     if (known)
         return known;
     const Term *term = innermost_term(e, uniform, scope);
-    LLVMValueRef rest = emit_pointer(e, tensor, without_term(e, uniform, term));
-    LLVMValueRef step = emit_scalar_index(e, add_term(e, index_constant(e->context, 0), term));
+    const Index *others = without_term(e, uniform, term);
+    LLVMValueRef rest = emit_pointer(e, tensor, others);
     LLVMBasicBlockRef resume = LLVMGetInsertBlock(e->builder);
+    if (scope->is_innermost && term->atom->kind == ATOM_VAR && index_scope(e, others) != scope)
+        return remember(e, scope, key, add_cursor(e, scope, rest, term->coefficient), resume);
+    LLVMValueRef step = emit_scalar_index(e, add_term(e, index_constant(e->context, 0), term));
     build_in(e, scope);
     return remember(e, scope, key, pointer_plus(e, rest, step), resume);
 }

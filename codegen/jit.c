@@ -28,7 +28,8 @@ typedef struct {
     const Plan *plan;
     const char *prefix;
     CodeList objects;
-    bool perf_map;
+    const Target *target;
+    const JitOptions *options;
     GeneratedFunction **functions;
     LLVMOrcResourceTrackerRef tracker; // while it is not yet in `code`
     JitCode *code;
@@ -121,7 +122,7 @@ static void load(void *argument) {
             FAULT_SYSTEM, "load the generated code");
         memcpy((void *)&loading->functions[i], &address, sizeof address);
     }
-    if (loading->perf_map)
+    if (loading->options->perf_map)
         write_perf_map(loading);
 
     loading->code = malloc(sizeof(JitCode));
@@ -131,15 +132,22 @@ static void load(void *argument) {
     loading->tracker = NULL;
 }
 
+static void compile_and_load(void *argument) {
+    Loading *loading = argument;
+    loading->objects = compile_batches(loading->context, loading->plan, loading->target,
+                                       loading->prefix, loading->options);
+    with_llvm(loading->context, load, loading);
+}
+
 JitCode *jit_compile(Context *context, const Plan *plan, const Target *target,
                      const JitOptions *options, GeneratedFunction **functions) {
     Loading loading = {.context = context,
                        .plan = plan,
                        .prefix = format(context, "texc%lu_", ++kernel_count),
-                       .perf_map = options->perf_map,
+                       .target = target,
+                       .options = options,
                        .functions = functions};
-    loading.objects = compile_batches(context, plan, target, loading.prefix, options);
-    with_llvm(context, load, &loading);
+    pass_on(context, attempt(context, compile_and_load, &loading));
     return loading.code;
 }
 

@@ -32,12 +32,16 @@ static void join(Emitter *e, LLVMBasicBlockRef block, Edge a, Edge b) {
     }
 }
 
-static void emit_scope(Emitter *e, Scope scope, Block body) {
-    scope.outer = e->scope;
-    scope.depth = e->scope->depth + 1;
-    e->scope = &scope;
+static void enter_scope(Emitter *e, Scope *scope) {
+    scope->outer = e->scope;
+    scope->depth = e->scope->depth + 1;
+    e->scope = scope;
+}
+
+static void emit_scope(Emitter *e, Scope *scope, Block body) {
+    enter_scope(e, scope);
     emit_block(e, body);
-    e->scope = scope.outer;
+    e->scope = scope->outer;
 }
 
 // Gives a phi to each register that the block assigns. Returns whether the block has a loop.
@@ -72,6 +76,32 @@ static void align_loop(Emitter *e, LLVMValueRef back_branch) {
                     LLVMMetadataAsValue(e->llvm, loop));
 }
 
+// The freeze costs nothing, and hides the recurrence from LLVM's strength reduction. That pass
+// cannot be turned off, has nothing to add, and would take longer than all the others together.
+static void close_recurrence(Emitter *e, LLVMValueRef phi, LLVMValueRef next) {
+    add_incoming(phi, LLVMBuildFreeze(e->builder, next, ""), LLVMGetInsertBlock(e->builder));
+}
+
+// Steps the loop, and gives whether it goes on. If nothing reads the counter, it counts down to 0.
+static LLVMValueRef emit_step(Emitter *e, const Scope *loop, LLVMValueRef end) {
+    EACH (cursor, loop->cursors)
+        close_recurrence(e, cursor->phi, displace(e, cursor->phi, cursor->stride));
+    bool counts_up = LLVMGetFirstUse(loop->counter) != NULL;
+    LLVMValueRef next =
+        LLVMBuildAdd(e->builder, loop->counter, constant_i64(e, counts_up ? 1 : -1), "");
+    close_recurrence(e, loop->counter, next);
+    LLVMValueRef goes_on =
+        LLVMBuildICmp(e->builder, LLVMIntNE, next, counts_up ? end : constant_i64(e, 0), "");
+
+    LLVMBasicBlockRef bottom = LLVMGetInsertBlock(e->builder);
+    LLVMPositionBuilderBefore(e->builder, LLVMGetBasicBlockTerminator(loop->entry));
+    add_incoming(loop->counter,
+                 counts_up ? loop->first : LLVMBuildSub(e->builder, end, loop->first, ""),
+                 loop->entry);
+    LLVMPositionBuilderAtEnd(e->builder, bottom);
+    return goes_on;
+}
+
 // Tests at the bottom, so it runs at least once.
 static void emit_repetition(Emitter *e, const Var *var, LLVMValueRef first, LLVMValueRef end,
                             Block body) {
@@ -79,24 +109,20 @@ static void emit_repetition(Emitter *e, const Var *var, LLVMValueRef first, LLVM
     LLVMBasicBlockRef after = new_block(e, "done"), top = new_block(e, var->name);
     LLVMBuildBr(e->builder, top);
     LLVMPositionBuilderAtEnd(e->builder, top);
-    LLVMValueRef counter = LLVMBuildPhi(e->builder, e->i64, var->name);
+    Scope loop = {.entry = before.block, .var = var, .first = first};
+    loop.counter = LLVMBuildPhi(e->builder, e->i64, var->name);
     LLVMValueRef *phis = NEW_ARRAY(e->context, LLVMValueRef, e->register_count);
-    bool has_inner_loop = add_loop_phis(e, body, phis);
+    loop.is_innermost = !add_loop_phis(e, body, phis);
 
-    emit_scope(e, (Scope){.var = var, .counter = counter, .entry = before.block}, body);
+    emit_scope(e, &loop, body);
 
-    LLVMBasicBlockRef bottom = LLVMGetInsertBlock(e->builder);
-    LLVMValueRef next = LLVMBuildNSWAdd(e->builder, counter, constant_i64(e, 1), "");
-    LLVMValueRef goes_on = LLVMBuildICmp(e->builder, LLVMIntNE, next, end, "");
-    LLVMValueRef branch = LLVMBuildCondBr(e->builder, goes_on, top, after);
-    if (!has_inner_loop)
+    LLVMValueRef branch = LLVMBuildCondBr(e->builder, emit_step(e, &loop, end), top, after);
+    if (loop.is_innermost)
         align_loop(e, branch);
-    add_incoming(counter, first, before.block);
-    add_incoming(counter, next, bottom);
     for (int i = 0; i < e->register_count; i++)
         if (phis[i]) {
             add_incoming(phis[i], before.registers[i], before.block);
-            add_incoming(phis[i], e->registers[i], bottom);
+            add_incoming(phis[i], e->registers[i], LLVMGetInsertBlock(e->builder));
         }
     LLVMPositionBuilderAtEnd(e->builder, after);
 }
@@ -107,8 +133,8 @@ static void emit_repetition_if_any(Emitter *e, const Var *var, LLVMValueRef firs
     LLVMBuildCondBr(e->builder, LLVMBuildICmp(e->builder, LLVMIntSLT, first, end, ""), start,
                     after);
     Edge skipped = current_edge(e);
-    Scope scope = {.outer = e->scope, .depth = e->scope->depth + 1, .entry = skipped.block};
-    e->scope = &scope;
+    Scope scope = {.entry = skipped.block};
+    enter_scope(e, &scope);
     LLVMPositionBuilderAtEnd(e->builder, start);
     emit_repetition(e, var, first, end, body);
     LLVMBuildBr(e->builder, after);
@@ -153,7 +179,7 @@ static Edge emit_arm(Emitter *e, Edge from, LLVMBasicBlockRef start, Block body,
     memcpy((void *)e->registers, (void *)from.registers,
            (size_t)e->register_count * sizeof(LLVMValueRef));
     LLVMPositionBuilderAtEnd(e->builder, start);
-    emit_scope(e, (Scope){.entry = from.block}, body);
+    emit_scope(e, &(Scope){.entry = from.block}, body);
     LLVMBuildBr(e->builder, after);
     return current_edge(e);
 }
