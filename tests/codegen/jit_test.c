@@ -1,0 +1,108 @@
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/codegen/forms.h"
+#include "tests/test.h"
+
+enum { FUNCTIONS = 24 };
+
+typedef struct {
+    Context *context;
+    Plan *plan;
+    JitOptions options;
+    GeneratedFunction *functions[FUNCTIONS];
+    JitCode *code;
+    pthread_t caller;
+    int done, cancel_at;
+} Compilation;
+
+// Function number i stores i.
+static Compilation *prepare(Context *context, int count, int threads) {
+    Compilation *compilation = NEW(context, Compilation);
+    *compilation = (Compilation){.context = context,
+                                 .plan = new_plan(context, TYPE_I32),
+                                 .options = {.threads = threads, .progress_state = compilation},
+                                 .caller = pthread_self()};
+    for (int i = 0; i < count; i++) {
+        Function *function = add_function(context, compilation->plan, 1, 0);
+        add_store(context, &function->body, NULL, add_buffer(context, function, 1),
+                  index_constant(context, 0), value_constant(context, i));
+    }
+    return compilation;
+}
+
+static void compile(void *argument) {
+    Compilation *compilation = argument;
+    Target host = target_named(compilation->context, NULL);
+    compilation->code = jit_compile(compilation->context, compilation->plan, &host,
+                                    &compilation->options, compilation->functions);
+}
+
+static bool note_progress(void *state, int done, int total) {
+    Compilation *compilation = state;
+    CU_ASSERT(pthread_equal(pthread_self(), compilation->caller));
+    CU_ASSERT(done > compilation->done && total == FUNCTIONS);
+    compilation->done = done;
+    return !compilation->cancel_at || done < compilation->cancel_at;
+}
+
+TEST(batches_compile_on_threads_and_report_to_the_caller) {
+    Compilation *compilation = prepare(context, FUNCTIONS, 3);
+    compilation->options.progress = note_progress;
+    compile(compilation);
+    CU_ASSERT_EQUAL(compilation->done, FUNCTIONS);
+    for (int i = 0; i < FUNCTIONS; i++) {
+        int32_t result = -1;
+        compilation->functions[i]((void *[]){&result}, 0, 1, NULL);
+        CU_ASSERT_EQUAL(result, i);
+    }
+    jit_free(compilation->code);
+}
+
+TEST(progress_can_cancel) {
+    Compilation *compilation = prepare(context, FUNCTIONS, 1);
+    compilation->options.progress = note_progress;
+    compilation->cancel_at = 1;
+    const Fault *fault = attempt(context, compile, compilation);
+    CU_ASSERT(fault && fault->kind == FAULT_CANCELLED && compilation->done < FUNCTIONS);
+}
+
+TEST(a_fault_in_any_batch_reaches_the_caller) {
+    Compilation *compilation = prepare(context, FUNCTIONS, 3);
+    compilation->plan->functions.items[FUNCTIONS - 1]->buffers.count = 0;
+    const Fault *fault = attempt(context, compile, compilation);
+    EXPECT_TEXT(fault ? fault->message : NULL, "T0 has no buffer");
+}
+
+static bool is_mapped(GeneratedFunction *function) {
+    char *address = (char *)function;
+    return msync(address - (uintptr_t)address % (uintptr_t)sysconf(_SC_PAGESIZE), 1, MS_ASYNC) == 0;
+}
+
+TEST(freed_code_is_unmapped) {
+    Compilation *compilation = prepare(context, 1, 1);
+    compile(compilation);
+    CU_ASSERT(is_mapped(compilation->functions[0]));
+    jit_free(compilation->code);
+    CU_ASSERT(!is_mapped(compilation->functions[0]));
+}
+
+TEST(the_perf_map_names_each_function) {
+    Compilation *compilation = prepare(context, 2, 1);
+    compilation->options.perf_map = true;
+    compile(compilation);
+    const char *path = format(context, "/tmp/perf-%d.map", (int)getpid());
+    char map[256] = "";
+    FILE *file = fopen(path, "r");
+    if (EXPECT(file, "%s is missing", path)) {
+        CU_ASSERT(fread(map, 1, sizeof map - 1, file) > 0);
+        CU_ASSERT(fclose(file) == 0 && remove(path) == 0);
+    }
+    EXPECT_CONTAINS(map, format(context, "\n%" PRIxPTR " ", (uintptr_t)compilation->functions[1]));
+    EXPECT_CONTAINS(map, "_f1\n");
+    jit_free(compilation->code);
+}

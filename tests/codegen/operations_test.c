@@ -1,0 +1,157 @@
+// Every operation against the reference, on special values and on random ones of every size.
+// The bounds are those of docs/numbers.md.
+#include <float.h>
+#include <math.h>
+
+#include "api/arithmetic.h"
+#include "tests/codegen/forms.h"
+#include "tests/fenced.h"
+#include "tests/test.h"
+
+enum { SAMPLES = 1 << 14 };
+
+static const double SPECIAL_REALS[] = {
+    0,       -0.0,         1,       -1,           2,          -2,         3,
+    -3,      0.5,          -0.5,    2.5,          NAN,        INFINITY,   -INFINITY,
+    FLT_MAX, -FLT_MAX,     FLT_MIN, FLT_TRUE_MIN, 1e-40,      1e-310,     DBL_MAX,
+    DBL_MIN, DBL_TRUE_MIN, 88.7,    88.8,         -103.9,     -104,       709.7,
+    709.8,   -745,         -745.2,  8388609,      -8388607.5, 0x1p52 + 1, 0.5 - 0x1p52};
+static const double SPECIAL_INTEGERS[] = {0, 1, -1, 2, -2, 3, -7, INT32_MAX, INT32_MIN, -INT32_MAX};
+
+// In units in the last place of the exact result.
+static double error_bound(Op op, ElementType type) {
+    switch (op) {
+    case OP_EXP: return 1.5;
+    case OP_LOG: return 1.5;
+    case OP_TANH: return 3;
+    case OP_ERF: return 2.5;
+    case OP_POW: return type == TYPE_F32 ? 0.501 : 16;
+    default: return 0;
+    }
+}
+
+static double random_element(uint64_t *seed, ElementType type) {
+    if (type == TYPE_I32)
+        return (double)(random_between(seed, INT32_MIN, INT32_MAX) >> random_between(seed, 0, 31));
+    double unit = ldexp((double)random_between(seed, -(1 << 30), 1 << 30), -30) +
+                  ldexp((double)random_between(seed, 0, 1 << 30), -60);
+    int reach = type == TYPE_F32 ? 150 : 1075;
+    switch (random_between(seed, 0, 4)) {
+    case 0: return ldexp(unit, (int)random_between(seed, -reach, reach));
+    case 1: return unit * reach;
+    case 2: return 1 + unit / 2;
+    case 3: return round(unit * 12);
+    default: return unit * 6;
+    }
+}
+
+// The first two begin with every pair of special values.
+static void *new_operand(Context *context, ElementType type, int operand, int64_t size) {
+    const double *specials = type == TYPE_I32 ? SPECIAL_INTEGERS : SPECIAL_REALS;
+    int64_t count = type == TYPE_I32 ? COUNT_OF(SPECIAL_INTEGERS) : COUNT_OF(SPECIAL_REALS);
+    void *elements = allocate(context, (size_t)size, (size_t)type_size(type));
+    uint64_t seed = (uint64_t)operand;
+    for (int64_t at = 0; at < size; at++)
+        store_element(type, elements, at,
+                      at < count * count && operand < 2
+                          ? specials[operand ? at / count : at % count]
+                          : random_element(&seed, type));
+    return elements;
+}
+
+static long double exact_result(ElementType type, Op op, double a, double b, double c) {
+    switch (op) {
+    case OP_EXP: return expl(a);
+    case OP_LOG: return logl(a);
+    case OP_TANH: return tanhl(a);
+    case OP_ERF: return erfl(a);
+    case OP_POW: return powl(a, b);
+    default: return element_from_number(type, compute(type, op, a, b, c));
+    }
+}
+
+static double error_in_ulps(ElementType type, double found, long double exact) {
+    double rounded = element_from_number(type, (double)exact);
+    if (!isfinite(found) || !isfinite(rounded) || type == TYPE_I32)
+        return found == rounded || (isnan(found) && isnan(rounded)) ? 0 : INFINITY;
+    int least = (type == TYPE_F32 ? FLT_MIN_EXP : DBL_MIN_EXP) - 1;
+    int digits = type == TYPE_F32 ? FLT_MANT_DIG : DBL_MANT_DIG;
+    int exponent = exact == 0 ? least : (int)max64(ilogbl(exact), least);
+    return (double)ldexpl(fabsl(found - exact), digits - 1 - exponent);
+}
+
+typedef struct {
+    ElementType type;
+    int64_t size;
+    void *operands[3], *results;
+    long double *exact;
+} Samples;
+
+static void expect_within_bound(const Samples *samples, Op op, const Target *target) {
+    ElementType type = samples->type;
+    double worst = 0;
+    int64_t place = 0;
+    for (int64_t at = 0; at < samples->size; at++) {
+        double error =
+            error_in_ulps(type, element_at(type, samples->results, at), samples->exact[at]);
+        place = error > worst ? at : place;
+        worst = fmax(worst, error);
+    }
+    EXPECT(worst <= error_bound(op, type), "%s(%a, %a) in %s on %s is %a, %g ulp from %La",
+           op_info(op)->name, element_at(type, samples->operands[0], place),
+           element_at(type, samples->operands[1], place), type_name(type), target->name,
+           element_at(type, samples->results, place), worst, samples->exact[place]);
+}
+
+static void check_operation(Samples *samples, Op op, TargetList targets,
+                            GeneratedFunction ***functions, int position) {
+    ElementType type = samples->type;
+    for (int64_t at = 0; at < samples->size; at++)
+        samples->exact[at] = exact_result(type, op, element_at(type, samples->operands[0], at),
+                                          element_at(type, samples->operands[1], at),
+                                          element_at(type, samples->operands[2], at));
+    void *buffers[4] = {samples->operands[0], samples->operands[1], samples->operands[2]};
+    buffers[op_info(op)->arity] = samples->results;
+    for (int i = 0; i < targets.count; i++) {
+        int lanes = i == 0 ? 1 : target_lanes(&targets.items[i], type);
+        functions[i][position](buffers, 0, samples->size / lanes, NULL);
+        expect_within_bound(samples, op, &targets.items[i]);
+    }
+}
+
+// The first target runs them on scalars.
+static void check_operations(Context *context, ElementType type) {
+    Samples samples = {.type = type, .size = SAMPLES};
+    for (int i = 0; i < 3; i++)
+        samples.operands[i] = new_operand(context, type, i, samples.size);
+    samples.results = NEW_ARRAY(context, double, samples.size);
+    samples.exact = NEW_ARRAY(context, long double, samples.size);
+    LIST(Op) ops = {0};
+    for (Op op = 0; op < (Op)ARITHMETIC_OP_COUNT; op++)
+        if (type != TYPE_I32 || !op_info(op)->needs_float)
+            PUSH(context, ops, op);
+
+    TargetList targets = runnable_targets(context);
+    GeneratedFunction ***functions = NEW_ARRAY(context, GeneratedFunction **, targets.count);
+    for (int i = 0; i < targets.count; i++) {
+        Plan *plan = new_plan(context, type);
+        int lanes = i == 0 ? 1 : target_lanes(&targets.items[i], type);
+        EACH (op, ops)
+            add_elementwise(context, plan, lanes, *op, samples.size);
+        functions[i] = load_plan(context, plan, &targets.items[i]);
+    }
+    for (int i = 0; i < ops.count; i++)
+        check_operation(&samples, ops.items[i], targets, functions, i);
+}
+
+TEST(f32_operations_are_within_their_bounds) {
+    check_operations(context, TYPE_F32);
+}
+
+TEST(f64_operations_are_within_their_bounds) {
+    check_operations(context, TYPE_F64);
+}
+
+TEST(i32_operations_are_exact) {
+    check_operations(context, TYPE_I32);
+}

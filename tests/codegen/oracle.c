@@ -1,0 +1,185 @@
+#include "tests/codegen/oracle.h"
+
+#include <inttypes.h>
+
+#include "api/arithmetic.h"
+#include "tests/fenced.h"
+#include "tests/test.h"
+
+enum { MAX_LANES = 16 };
+
+typedef struct {
+    Context *context;
+    ElementType type;
+    int lanes;
+    const Function *function;
+    GeneratedFunction *generated;
+    const Target *target;
+    FenceSide side;
+    Map variables, tensors;
+    double (*registers)[MAX_LANES];
+} Machine;
+
+static int64_t *variable(Machine *machine, const Var *var) {
+    if (!map_get(&machine->variables, var))
+        map_put(machine->context, &machine->variables, var, NEW(machine->context, int64_t));
+    return map_get(&machine->variables, var);
+}
+
+static int64_t index_at(Machine *machine, const Index *index) {
+    int64_t sum = index->constant;
+    EACH (term, index->terms) {
+        const Atom *atom = term->atom;
+        int64_t value = atom->var ? *variable(machine, atom->var) : index_at(machine, atom->left);
+        if (atom->kind == ATOM_PRODUCT)
+            value *= index_at(machine, atom->right);
+        else if (atom->kind != ATOM_VAR)
+            value = (atom->kind == ATOM_DIV ? floor_div : floor_mod)(value, atom->divisor);
+        sum += term->coefficient * value;
+    }
+    return sum;
+}
+
+static bool all_hold(Machine *machine, IndexList conditions) {
+    EACH (condition, conditions)
+        if (index_at(machine, *condition) < 0)
+            return false;
+    return true;
+}
+
+static double *element(Machine *machine, const Tensor *tensor, const Index *position) {
+    int64_t at = index_at(machine, position);
+    if (at < 0 || at >= tensor->size)
+        fail(machine->context, FAULT_INTERNAL, NULL, "the test itself reaches outside a tensor");
+    return (double *)map_get(&machine->tensors, tensor) + at;
+}
+
+static double value_at(Machine *machine, const Value *value, int lane) {
+    double operands[3] = {0};
+    switch (value->op) {
+    case OP_CONSTANT: return element_from_number(machine->type, value->number);
+    case OP_INDEX:
+        return element_from_integer(machine->type, index_at(machine, value->indices.items[0]));
+    case OP_LOAD: return *element(machine, value->tensor, value->indices.items[0]);
+    case OP_GUARD: return value_at(machine, value->args[!all_hold(machine, value->indices)], lane);
+    case OP_REGISTER: return machine->registers[(int)value->number][lane];
+    case OP_FOLD:
+        operands[0] = value_at(machine, value->args[0], 0);
+        for (int i = 1; i < machine->lanes; i++)
+            operands[0] = compute(machine->type, value->reducer, operands[0],
+                                  value_at(machine, value->args[0], i), 0);
+        return operands[0];
+    default:
+        for (int i = 0; i < op_info(value->op)->arity; i++)
+            operands[i] = value_at(machine, value->args[i], lane);
+        return compute(machine->type, value->op, operands[0], operands[1], operands[2]);
+    }
+}
+
+static void run_lanes(Machine *machine, const Statement *statement) {
+    bool is_store = statement->kind == STATEMENT_STORE;
+    int64_t count = statement->lane ? statement->lane->extent : is_store ? 1 : machine->lanes;
+    for (int lane = 0; lane < count; lane++) {
+        if (statement->lane)
+            *variable(machine, statement->lane) = lane;
+        if (!is_store)
+            machine->registers[statement->target][lane] = value_at(machine, statement->value, lane);
+        else if (all_hold(machine, statement->conditions))
+            *element(machine, statement->tensor, statement->position) =
+                value_at(machine, statement->value, lane);
+    }
+}
+
+static void run_block(Machine *machine, Block block);
+
+static void run_loop(Machine *machine, const Statement *loop) {
+    int64_t first = 0, end = loop->var->extent, *counter = variable(machine, loop->var);
+    EACH (bound, loop->lower)
+        first = max64(first, index_at(machine, *bound));
+    EACH (bound, loop->upper)
+        end = min64(end, index_at(machine, *bound));
+    for (*counter = first; *counter < end; ++*counter)
+        run_block(machine, loop->body);
+}
+
+static void run_block(Machine *machine, Block block) {
+    EACH (item, block) {
+        const Statement *statement = *item;
+        if (statement->kind == STATEMENT_LOOP)
+            run_loop(machine, statement);
+        else if (statement->kind == STATEMENT_IF)
+            run_block(machine, all_hold(machine, statement->conditions) ? statement->body
+                                                                        : statement->otherwise);
+        else if (statement->value)
+            run_lanes(machine, statement);
+    }
+}
+
+static void *new_buffer(Machine *machine, const Tensor *tensor, uint64_t *seed) {
+    Context *context = machine->context;
+    void *buffer = fenced_buffer(context, tensor->size * type_size(machine->type), machine->side);
+    double *copy = NEW_ARRAY(context, double, tensor->size);
+    map_put(context, &machine->tensors, tensor, copy);
+    for (int64_t at = 0; at < tensor->size; at++) {
+        copy[at] = (double)random_between(seed, -99, 99);
+        store_element(machine->type, buffer, at, copy[at]);
+    }
+    return buffer;
+}
+
+static void expect_same_elements(Machine *machine, const Tensor *tensor, const void *buffer) {
+    const double *wanted = map_get(&machine->tensors, tensor);
+    int64_t at = 0;
+    while (at < tensor->size && element_at(machine->type, buffer, at) == wanted[at])
+        at++;
+    int64_t shown = min64(at, tensor->size - 1);
+    EXPECT(at == tensor->size, "%s in %s on %s: %s[%" PRId64 "] is %g, not %g",
+           machine->function->name, type_name(machine->type), machine->target->name, tensor->name,
+           at, element_at(machine->type, buffer, shown), wanted[shown]);
+}
+
+static void run_both(void *argument) {
+    Machine *machine = argument;
+    Context *context = machine->context;
+    const Function *function = machine->function;
+    uint64_t seed = machine->side;
+    void **buffers = NEW_ARRAY(context, void *, function->buffers.count);
+    for (int i = 0; i < function->buffers.count; i++)
+        buffers[i] = new_buffer(machine, function->buffers.items[i], &seed);
+    EACH (scratch, function->scratch)
+        new_buffer(machine, scratch->tensor, &seed);
+    machine->registers = allocate(context, (size_t)function->registers, sizeof *machine->registers);
+    run_loop(machine, &(Statement){.var = function->task, .body = function->body});
+
+    void *scratch = fenced_buffer(context, function->scratch_bytes, FENCE_BEFORE);
+    int64_t middle = function->task->extent / 2;
+    machine->generated(buffers, middle, function->task->extent, scratch);
+    machine->generated(buffers, 0, middle, scratch);
+    for (int i = 0; i < function->buffers.count; i++)
+        expect_same_elements(machine, function->buffers.items[i], buffers[i]);
+}
+
+static void expect_plan_agrees(Context *context, const Plan *plan, const Target *target) {
+    GeneratedFunction **generated = load_plan(context, plan, target);
+    for (int i = 0; i < plan->functions.count * FENCE_SIDES; i++) {
+        Machine machine = {.context = context,
+                           .type = plan->type,
+                           .lanes = target_lanes(target, plan->type),
+                           .function = plan->functions.items[i / FENCE_SIDES],
+                           .generated = generated[i / FENCE_SIDES],
+                           .target = target,
+                           .side = i % FENCE_SIDES};
+        const Fault *fault = attempt(context, run_both, &machine);
+        EXPECT(!fault, "%s: %s", machine.function->name, fault ? fault->message : "");
+    }
+}
+
+void expect_agreement(Context *context, void (*build)(Context *, Plan *, int lanes)) {
+    TargetList targets = runnable_targets(context);
+    EACH (target, targets)
+        for (ElementType type = TYPE_F32; type <= TYPE_I32; type++) {
+            Plan *plan = new_plan(context, type);
+            build(context, plan, target_lanes(target, type));
+            expect_plan_agrees(context, plan, target);
+        }
+}
