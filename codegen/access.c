@@ -114,7 +114,7 @@ static LLVMValueRef pane_test(Emitter *e, const Access *access, const Pane *pane
     int picks[MAX_LANES];
     for (int lane = 0; lane < e->lanes; lane++)
         picks[lane] = has_lane(pane->wanted, lane) ? pane->picks[lane] % e->lanes : lane;
-    return shuffle(e, access->mask.vector, NULL, picks, e->lanes);
+    return shuffle_test(e, access->mask.vector, picks);
 }
 
 static bool can_load_window(const Emitter *e, const Access *access, const Window *window) {

@@ -137,6 +137,7 @@ LLVMValueRef emit_pointer(Emitter *e, const Tensor *tensor, const Index *uniform
 LLVMValueRef pointer_plus(Emitter *e, LLVMValueRef pointer, LLVMValueRef elements);
 LLVMValueRef displace(Emitter *e, LLVMValueRef pointer, int64_t elements);
 Mask emit_mask(Emitter *e, IndexList conditions);
+LLVMValueRef shuffle_test(Emitter *e, LLVMValueRef test, const int *picks); // a mask's `vector`
 LLVMValueRef select_by_mask(Emitter *e, Mask mask, LLVMValueRef value, LLVMValueRef fill);
 
 // values.c. A value that uses neither the lane nor a register is a scalar.

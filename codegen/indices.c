@@ -269,6 +269,17 @@ Mask emit_mask(Emitter *e, IndexList conditions) {
     return mask;
 }
 
+// A test is a conjunction of splat > offsets. Shuffling the offsets usually costs nothing, and
+// shuffling the result is slow.
+LLVMValueRef shuffle_test(Emitter *e, LLVMValueRef test, const int *picks) {
+    LLVMValueRef left = LLVMGetOperand(test, 0), right = LLVMGetOperand(test, 1);
+    if (LLVMIsAICmpInst(test))
+        return LLVMBuildICmp(e->builder, LLVMIntSGT, left, shuffle(e, right, NULL, picks, e->lanes),
+                             "");
+    left = shuffle_test(e, left, picks);
+    return both(e, left, shuffle_test(e, right, picks));
+}
+
 LLVMValueRef select_by_mask(Emitter *e, Mask mask, LLVMValueRef value, LLVMValueRef fill) {
     if (mask.lanes == 0)
         return fill;
