@@ -11,7 +11,7 @@ enum {
     MAX_INDEX_TERMS = 64,   // terms of one index
     MAX_INDEX_SIZE = 10000, // atoms of one index, written out as a tree
     MAX_STAGES = 20000,
-    MAX_NODES = 1000000, // of a JSON file
+    MAX_NODES = 1000000, // of a JSON file, or of the formulas of a text file
 };
 
 #define MAX_FILE_BYTES ((int64_t)64 << 20) // of an expression or a model, without its weights

@@ -8,37 +8,52 @@ static int64_t magnitude(int64_t number) {
     return max64(number, -number);
 }
 
-static int64_t outermost_in_atom(const Printer *printer, const Atom *atom);
+// What sorts atoms and factors. Ids do not, so that a formula is written the same way however it
+// was built.
+typedef struct {
+    int outermost;   // the first of its variables
+    uint32_t digest; // of its structure, to settle ties
+} Traits;
 
-static int64_t outermost_in(const Printer *printer, const Index *index) {
-    int64_t order = INT_MAX;
-    if (index)
-        EACH (term, index->terms)
-            order = min64(order, outermost_in_atom(printer, term->atom));
-    return order;
+static uint32_t mix(uint32_t digest, int64_t number) {
+    return (uint32_t)(((uint64_t)digest + (uint64_t)number + 1) * 0x9e3779b97f4a7c15U >> 32);
 }
 
-static int64_t outermost_in_atom(const Printer *printer, const Atom *atom) {
-    if (atom->var)
-        return var_order(printer, atom->var);
-    return min64(outermost_in(printer, atom->left), outermost_in(printer, atom->right));
+static Traits atom_traits(const Printer *printer, const Atom *atom);
+
+static Traits index_traits(const Printer *printer, const Index *index) {
+    Traits traits = {INT_MAX, mix(0, index->constant)};
+    EACH (term, index->terms) {
+        Traits part = atom_traits(printer, term->atom);
+        traits.outermost = (int)min64(traits.outermost, part.outermost);
+        traits.digest += mix(part.digest, term->coefficient);
+    }
+    return traits;
 }
 
-// Large strides first, then outer variables. Ids are left out, so that the same formula is written
-// the same way however it was built.
+static Traits atom_traits(const Printer *printer, const Atom *atom) {
+    if (atom->var) {
+        int order = var_order(printer, atom->var);
+        return (Traits){order, mix(0, order)};
+    }
+    Traits left = index_traits(printer, atom->left);
+    Traits right = atom->right ? index_traits(printer, atom->right)
+                               : (Traits){INT_MAX, mix(atom->kind, atom->divisor)};
+    return (Traits){(int)min64(left.outermost, right.outermost), mix(left.digest, right.digest)};
+}
+
+static bool comes_before(Traits a, Traits b) {
+    return a.outermost != b.outermost ? a.outermost < b.outermost : a.digest < b.digest;
+}
+
+// Large strides first, then outer variables.
 static bool precedes(const Printer *printer, Term a, Term b) {
-    int64_t differences[] = {
-        magnitude(b.coefficient) - magnitude(a.coefficient),
-        outermost_in_atom(printer, a.atom) - outermost_in_atom(printer, b.atom),
-        (int)a.atom->kind - (int)b.atom->kind,
-        b.atom->divisor - a.atom->divisor,
-        a.atom->size - b.atom->size,
-        a.atom->left && b.atom->left ? a.atom->left->constant - b.atom->left->constant : 0,
-    };
-    for (int i = 0; i < COUNT_OF(differences); i++)
-        if (differences[i] != 0)
-            return differences[i] < 0;
-    return false;
+    if (magnitude(a.coefficient) != magnitude(b.coefficient))
+        return magnitude(a.coefficient) > magnitude(b.coefficient);
+    Traits left = atom_traits(printer, a.atom), right = atom_traits(printer, b.atom);
+    if (left.outermost == right.outermost && a.atom->kind != b.atom->kind)
+        return a.atom->kind < b.atom->kind;
+    return comes_before(left, right);
 }
 
 static TermList sorted_terms(const Printer *printer, const Index *index) {
@@ -57,7 +72,8 @@ static void emit_atom(Printer *printer, const Atom *atom) {
     if (atom->kind == ATOM_VAR) {
         EMIT(printer, "%s", var_label(printer, atom->var));
     } else if (atom->kind == ATOM_PRODUCT) {
-        bool swap = outermost_in(printer, atom->right) < outermost_in(printer, atom->left);
+        bool swap =
+            comes_before(index_traits(printer, atom->right), index_traits(printer, atom->left));
         emit_index(printer, swap ? atom->right : atom->left, LEVEL_ATOM);
         EMIT(printer, "*");
         emit_index(printer, swap ? atom->left : atom->right, LEVEL_ATOM);

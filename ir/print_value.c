@@ -73,11 +73,17 @@ static void emit_load(Printer *printer, const Value *load) {
     }
 }
 
+static bool is_written_as_zero(const Value *value) {
+    if (value->op == OP_INDEX)
+        return index_is_constant(value->indices.items[0]) && value->indices.items[0]->constant == 0;
+    return value_is_number(value, 0) && !signbit(value->number);
+}
+
 static void emit_guard(Formula *formula, const Value *guard) {
     emit_value(formula, guard->args[0], LEVEL_SUM);
     EMIT(formula->printer, " if ");
     emit_conditions(formula->printer, guard->indices);
-    if (!value_is_number(guard->args[1], 0) || signbit(guard->args[1]->number)) {
+    if (!is_written_as_zero(guard->args[1])) {
         EMIT(formula->printer, " else ");
         emit_value(formula, guard->args[1], LEVEL_FORMULA);
     }

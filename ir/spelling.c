@@ -94,7 +94,8 @@ const char *number_text(Context *context, double number, bool as_float) {
             break;
     }
     leave_c_locale(outer);
-    return format(context, "%s", digits);
+    // Without a point, a large whole number would be read back as an index.
+    return format(context, "%s%s", digits, isinf(number) || strpbrk(digits, ".e") ? "" : ".0");
 }
 
 double read_number(Context *context, const char *chars, char **end) {

@@ -1,0 +1,98 @@
+// Files as editors and shells save them, and files that are something else.
+#include <stdlib.h>
+#include <string.h>
+#include <uchar.h>
+#include <unistd.h>
+
+#include "tests/frontend/support.h"
+
+#define BYTES(literal) ((Source){literal, sizeof(literal) - 1})
+
+static const char *const clean = "é𝑥[i:2] = i\n";
+
+static const char *outcome_of_bytes(Context *context, Source source) {
+    return outcome_of(context, source, (ReadOptions){0});
+}
+
+TEST(marks_and_line_ends_make_no_difference) {
+    EXPECT_TEXT(outcome(context, "\xef\xbb\xbf# note\r\né𝑥[i:2] =\r\n i\r\n"), clean);
+    EXPECT_TEXT(outcome(context, "# note\ré𝑥[i:2] = i\r"), clean);
+    EXPECT_CONTAINS(outcome(context, "\xef\xbb\xbf\r\n\r\nY = Z"), "line 3, column 5");
+    const char *file = json_of(parse(context, clean));
+    EXPECT_TEXT(outcome(context, format(context, "\xef\xbb\xbf\r\n%s", file)), clean);
+    EXPECT_TEXT(warnings(context), "");
+}
+
+// Without the terminator. `units` are `width` bytes each.
+static Source swapped(Context *context, const void *units, size_t size, size_t width, bool swap) {
+    char *bytes = allocate(context, size, 1);
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = ((const char *)units)[swap ? i ^ (width - 1) : i];
+    return (Source){bytes, size - width};
+}
+
+TEST(utf16_and_utf32_are_decoded) {
+    static const char16_t narrow[] = u"\ufeff é𝑥[i:2] = i\r\n";
+    static const char32_t wide[] = U"\ufeff é𝑥[i:2] = i\r\n";
+    for (size_t skipped = 0; skipped < 2; skipped++) {
+        for (int swap = 0; swap < 2; swap++) {
+            Source utf16 = swapped(context, narrow + skipped, sizeof narrow - 2 * skipped, 2, swap);
+            Source utf32 = swapped(context, wide + skipped, sizeof wide - 4 * skipped, 4, swap);
+            EXPECT_TEXT(outcome_of_bytes(context, utf16), clean);
+            EXPECT_TEXT(outcome_of_bytes(context, utf32), clean);
+        }
+    }
+    EXPECT_CONTAINS(outcome_of_bytes(context, BYTES("\xff\xfeY\0\x00\xd8=\0")),
+                    "line 1, column 2: the file is not valid UTF-16");
+}
+
+TEST(latin1_is_read_with_a_warning) {
+    EXPECT_TEXT(outcome(context, "caf\xe9 = 1"), "café[] = 1\n");
+    EXPECT_CONTAINS(warnings(context), "line 1, column 4: the file is not UTF-8");
+}
+
+TEST(other_files_are_recognised) {
+    EXPECT_CONTAINS(outcome_of_bytes(context, BYTES("\x93NUMPY\x01\0v\0{'descr'")), "--input");
+    EXPECT_CONTAINS(outcome(context, "<?xml version=\"1.0\"?>\n<!-- a -->\n<mapping></mapping>"),
+                    "--mapping");
+    EXPECT_CONTAINS(outcome_of_bytes(context, BYTES("\x7f\x45LF\x02\0\0")), "not a text file");
+    EXPECT_CONTAINS(outcome(context, ""), "there is nothing to compute");
+    EXPECT_TEXT(outcome(context, "# {\"a\": 1}\n\"{\" = 1"), "\"{\"[] = 1\n");
+}
+
+typedef struct {
+    Context *context;
+    const char *path;
+} Request;
+
+static void read_path(void *argument) {
+    Request *request = argument;
+    read_file(request->context, request->path);
+}
+
+static const char *read_fault(Context *context, const char *path) {
+    const Fault *fault = attempt(context, read_path, &(Request){context, path});
+    return fault ? fault->message : "";
+}
+
+TEST(unreadable_files_are_named) {
+    EXPECT_CONTAINS(read_fault(context, BUILD_DIR "/no such file"), "no such file: No such file");
+    EXPECT_CONTAINS(read_fault(context, BUILD_DIR), "Is a directory");
+
+    char path[] = BUILD_DIR "/large XXXXXX";
+    int file = mkstemp(path);
+    CU_ASSERT(ftruncate(file, MAX_FILE_BYTES + 1) == 0);
+    EXPECT_CONTAINS(read_fault(context, path), "is larger than the limit of 64 MiB");
+    close(file);
+    unlink(path);
+}
+
+TEST(a_pipe_is_read_to_its_end) {
+    const char *text = copies(context, "line @\n", 0, 2000);
+    int ends[2];
+    CU_ASSERT_FATAL(pipe(ends) == 0);
+    CU_ASSERT(write(ends[1], text, strlen(text)) == (ssize_t)strlen(text));
+    close(ends[1]);
+    EXPECT_TEXT(read_file(context, format(context, "/dev/fd/%d", ends[0])).chars, text);
+    close(ends[0]);
+}

@@ -1,0 +1,160 @@
+// What the text notation means, and what it refuses.
+#include <string.h>
+
+#include "tests/frontend/support.h"
+
+// Y's elements, where X is 0, 1, 2, 3 and M is 0, 1, 2; 3, 4, 5.
+static const char *computed(Context *context, const char *stages) {
+    return results(context, format(context, "X: f32[4]\nM: f32[2, 3]\n%s", stages));
+}
+
+static const char *refusal(Context *context, const char *stages) {
+    return outcome(context, format(context, "X: f32[4]; M: f32[2, 3]\n%s", stages));
+}
+
+TEST(operators_bind_as_usual) {
+    EXPECT_TEXT(computed(context, "Y[i] = 1 + 2 * X[i] - X[i] / 2"), "1 2.5 4 5.5");
+    EXPECT_TEXT(computed(context, "Y[i] = 9 - X[i] - 1"), "8 7 6 5");
+    EXPECT_TEXT(computed(context, "Y[i] = -(X[i] + 1) % 5"), "4 3 2 1");
+}
+
+TEST(arithmetic_on_indices_is_integer_arithmetic) {
+    EXPECT_TEXT(computed(context, "Y[i:4] = (i - 1) / 2"), "-1 0 0 1");
+    EXPECT_TEXT(computed(context, "Y[i:4] = i / 2.0"), "0 0.5 1 1.5");
+    EXPECT_TEXT(computed(context, "Y[i:4] = div(i, 2)"), "0 0.5 1 1.5");
+    EXPECT_TEXT(warnings(context), "");
+    EXPECT_TEXT(computed(context, "Y[i] = 1/2 * X[i]"), "0 0 0 0");
+    EXPECT_CONTAINS(warnings(context), "line 3, column 9: this divides integers, and gives 0");
+}
+
+TEST(a_reduction_reaches_as_far_right_as_it_can) {
+    EXPECT_TEXT(computed(context, "Y[i] = sum(k) M[i, k] + 1"), "6 15");
+    EXPECT_TEXT(computed(context, "Y[i] = (sum(k) M[i, k]) + 1"), "4 13");
+    EXPECT_TEXT(computed(context, "Y = 10 * sum(k) X[k] if k > 1 else 100"), "2050");
+    EXPECT_TEXT(computed(context, "Y = sum(i) max(k) M[i, k]"), "7");
+}
+
+TEST(max_is_a_reduction_or_an_operation) {
+    EXPECT_TEXT(computed(context, "Y = max(r, s) M[r, s]"), "5");
+    EXPECT_TEXT(computed(context, "Y = min(k:1..4) X[k]"), "1");
+    EXPECT_TEXT(computed(context, "Y[r:2, s:2] = max(r, s)\nZ = 1"), "0 1 1 1");
+}
+
+TEST(a_stage_is_read_by_its_own_range) {
+    EXPECT_TEXT(computed(context, "T[i:5..8] = i\nY[j:2] = T[j + 6]"), "6 7");
+    EXPECT_TEXT(computed(context, "T[i:-1..2] = i\nY[j] = T[j] + 10 * j"), "-11 0 11");
+    const Program *program = parse(context, "Y[i:1..8] = i");
+    const Var *var = program->stages.items[0]->vars.items[0];
+    CU_ASSERT(var->origin == 1 && var->extent == 7);
+    EXPECT_TEXT(program->outputs.items[0]->place, "line 1, column 1");
+}
+
+TEST(padding_reads_zero) {
+    EXPECT_TEXT(computed(context, "T[i] pad [1] = X[i] + 1\nY[i:-1..5] = T[i]"), "0 1 2 3 4 0");
+    EXPECT_TEXT(computed(context, "Y[i:4] = X[i + 2] pad [2]"), "2 3 0 0");
+}
+
+TEST(guards_choose) {
+    EXPECT_TEXT(computed(context, "Y[i:6] = X[i - 1] + 1 if 0 <= i - 1 < 4"), "0 1 2 3 4 0");
+    EXPECT_TEXT(computed(context, "Y[i:5] = 1 if i%2 == 0 and i > 0 else 2 if 1 >= i else 3"),
+                "2 2 1 3 1");
+}
+
+TEST(parts_see_the_variables_round_their_use) {
+    EXPECT_TEXT(computed(context, "Y[i] = sum(k) d * d\n  where d = M[i, k] - c\n  where c = 1"),
+                "2 29");
+    EXPECT_TEXT(computed(context, "Y = (sum(k:2) d) + sum(k:4) d where d = X[k]"), "7");
+}
+
+TEST(constants_and_scalars) {
+    EXPECT_TEXT(results(context, "W: f32[2, 2] = [1, -2.5, 3e2, .25,]\nS: f32 = 2\n"
+                                 "Y[j, i] = W[i, j] * S + S[]"),
+                "4 602 -3 2.5");
+    const Program *program = parse(context, "const K: f32[2]\nP: f32[2] = ...\nY[i] = K[i] + P[i]");
+    CU_ASSERT(program->inputs.count == 1 && program->inputs.items[0]->is_constant);
+    const Tensor *placeholder = program->stages.items[0]->value->args[1]->tensor;
+    CU_ASSERT(!placeholder->is_input && !placeholder->data);
+}
+
+TEST(layout_is_free) {
+    const char *plain = outcome(context, "X: f32[4]\nY[i] = X[i] + 1 if i < 2\n");
+    EXPECT_TEXT(outcome(context, "   X: f32[\n4]  # note\n\n   Y[i] =\nX[i]\n+ 1 # more\nif i < 2"),
+                plain);
+    EXPECT_TEXT(outcome(context, "X:f32[4];Y[i]=X[i]\xc2\xa0+1 if i<2;"), plain);
+}
+
+TEST(keywords_can_be_names) {
+    EXPECT_TEXT(results(context, "type: f32[2]\npad[i] = type[i] + 1\nsum[i] = pad[i]\n"
+                                 "output[i] = sum[i] * 2\noutput output"),
+                "2 4");
+}
+
+TEST(outputs_default_to_what_nothing_reads) {
+    const char *source = "A = 1\nB = A\nC = 2\n";
+    TensorList outputs = parse(context, source)->outputs;
+    CU_ASSERT_FATAL(outputs.count == 2);
+    EXPECT_TEXT(outputs.items[0]->name, "B");
+    outputs = parse(context, format(context, "%soutput C, A", source))->outputs;
+    CU_ASSERT_FATAL(outputs.count == 2);
+    EXPECT_TEXT(outputs.items[1]->name, "A");
+}
+
+TEST(the_element_type_can_be_overridden) {
+    const char *text = "W: f64[1] = [3]\nY[i] = W[i] + 4294967297";
+    CU_ASSERT(parse(context, text)->type == TYPE_F64);
+    EXPECT_TEXT(outcome_of(context, (Source){text, strlen(text)},
+                           (ReadOptions){.has_type = true, .type = TYPE_I32}),
+                "W: i32[1] = [3]\nY[i:1] = W[i] + 1\n");
+}
+
+TEST(i32_has_no_fractions) {
+    EXPECT_CONTAINS(outcome(context, "X: i32[2]\nY[i] = X[i] * 0.5"),
+                    "input: line 2, column 15: 0.5 is not an integer");
+    EXPECT_CONTAINS(outcome(context, "X: i32[2]\nY[i] = exp(X[i])"),
+                    "input: line 2, column 8: exp needs floats");
+    EXPECT_CONTAINS(outcome(context, "W: i32[2] = [1, 3e9]"),
+                    "column 17: 3000000000 is not an i32");
+}
+
+TEST(text_errors_say_where_and_why) {
+    static const char *const cases[][2] = {
+        {"", "line 1, column 24: there is nothing to compute"},
+        {"Y[i] = X[i] +", "2, column 14: expected a number, a name or '(', but found the end"},
+        {"Y[i] = X[i] X[i]", "2, column 13: expected the end of the line, but found 'X'"},
+        {"Y[i] = X[i", "2, column 11: expected ',' or ']'"},
+        {"Y[i] = Z[i]", "2, column 8: no tensor called Z"},
+        {"Y[i] = M[i, k]", "2, column 13: k is not a variable of Y"},
+        {"Y[i] = M[i]", "2, column 8: M has 2 axes, but is read with 1 subscript"},
+        {"Y[i] = X[i + 1]", "2, column 3: no subscript is plain i"},
+        {"Y[i] = M[i, i]", "2, column 13: i runs over 0..3 here, but over 0..2"},
+        {"Y[i:4] = sum(i:2) 1", "2, column 14: the name i is already used"},
+        {"Y[i:4..2] = 1", "2, column 3: the range of i ends at 2, before it begins at 4"},
+        {"Y[i:2.5] = 1", "2, column 5: expected an integer"},
+        {"Y[i:4] = X[i/0]", "2, column 13: the divisor of an index must be positive"},
+        {"Y[i:4] = X[3%i]", "2, column 13: the divisor of an index must be a positive constant"},
+        {"Y[i:4] = X[X[i]]", "2, column 12: a subscript may hold only variables"},
+        {"Y[i] = 1 if X[i] > 0", "2, column 13: a condition may hold only variables"},
+        {"Y[i:4] = 1 if i != 0", "2, column 17: expected one of < <= == >= >, but found '!='"},
+        {"Y[i:4] = X(i)", "2, column 10: X is not a function"},
+        {"Y[i] = pow(X[i])", "2, column 8: pow takes 2 operands, not 1"},
+        {"Y[i:4] = 2i", "2, column 10: a number runs into a name"},
+        {"Y = 1e999", "2, column 5: this number is too large"},
+        {"Y = 9007199254740993", "2, column 5: an integer must be below 2^53"},
+        {"é[i:4] = i−1", "2, column 11: expected the end of the line, but found '−', which is not"},
+        {"Y = a where a = b where b = a", "2, column 29: a is defined in terms of itself"},
+        {"Y = a where a = 1 where a = 2", "2, column 25: the name a is already used"},
+        {"X[i:4] = 1", "2, column 1: X is already an input, at line 1, column 1"},
+        {"Z: f64[2]", "2, column 4: a program has one element type, and above this it is f32"},
+        {"Z: f16[2]", "2, column 4: expected f32, f64 or i32"},
+        {"Z: f32[-2]", "2, column 8: expected an integer that is not negative"},
+        {"Z: f32[2] pad [1, 1]", "2, column 11: pad needs one number for each axis: 1, not 2"},
+        {"Z: f32[2] = [1, 2, 3, 4]", "2, column 13: Z has 2 elements, but the list has 4"},
+        {"\"Z: f32[2]", "2, column 1: this quoted name does not end"},
+        {"\"\\x00\": f32", "2, column 1: the escapes are"},
+        {"Y = 1; output X", "2, column 15: X is not computed by a stage"},
+        {"Y = 1; output Y, Y", "2, column 18: Y is already an output"},
+        {"Y[2*a + b] for a:2, b:2 = 1", "unsupported: line 2, column 1: this form shows a stage"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        EXPECT_CONTAINS(refusal(context, cases[i][0]), cases[i][1]);
+}
