@@ -131,10 +131,10 @@ static void load_window(Emitter *e, const Access *access, const Window *window,
         int64_t first = window->starts[i], last = first + e->lanes - 1;
         Pane pane = find_pane(e, access, first);
         // What lies between two elements of a tensor is in it too.
-        bool is_whole =
-            !access->mask.vector &&
-            ((first >= window->span.min || access->base_range.min + first >= 0) &&
-             (last <= window->span.max || access->base_range.max + last < access->tensor->size));
+        bool is_whole = !access->mask.vector &&
+                        ((first >= window->span.min || access->base_range.min + first >= 0) &&
+                         (last <= window->span.max || access->tensor->has_slack ||
+                          access->base_range.max + last < access->tensor->size));
         LLVMValueRef address = source_if(e, access->mask.scalar, displace(e, access->base, first));
         vectors[i] =
             is_whole ? load_whole(e, e->vector, address)

@@ -1,0 +1,201 @@
+#include "passes/analysis.h"
+
+#include <math.h>
+
+#include "passes/passes.h"
+#include "passes/simplify.h"
+
+enum { MAX_FACTORS = 32 };
+
+const Value *find_reduction(Context *context, const Value *value) {
+    ValueList nodes = value_nodes(context, value);
+    EACH (node, nodes)
+        if ((*node)->op == OP_REDUCE)
+            return *node;
+    return NULL;
+}
+
+VarList stage_all_vars(Context *context, const Stage *stage) {
+    VarList vars = LIST_OF(VarList, stage->vars.items, stage->vars.count);
+    const Value *reduction = find_reduction(context, stage->value);
+    if (reduction)
+        EACH (var, reduction->vars)
+            PUSH(context, vars, *var);
+    return vars;
+}
+
+bool value_uses(Context *context, const Value *value, const Var *var) {
+    return var_position(value_free_vars(context, value), var) >= 0;
+}
+
+ValueList product_factors(Context *context, const Value *value) {
+    ValueList factors = {0};
+    PUSH(context, factors, value);
+    for (int i = 0; i < factors.count && factors.count < MAX_FACTORS;) {
+        const Value *factor = factors.items[i];
+        if (factor->op != OP_MUL) {
+            i++;
+            continue;
+        }
+        factors.items[i] = factor->args[0];
+        PUSH(context, factors, factor->args[1]);
+    }
+    return factors;
+}
+
+static void collect_live_conditions(Context *context, const Value *value, double identity,
+                                    Map *seen, IndexList *conditions) {
+    if (map_get(seen, value))
+        return;
+    map_put(context, seen, value, value);
+    if (value->op == OP_GUARD && value_is_number(value->args[1], identity)) {
+        EACH (condition, value->indices)
+            PUSH(context, *conditions, *condition);
+        collect_live_conditions(context, value->args[0], identity, seen, conditions);
+    } else if (value->op == OP_MUL && identity == 0) {
+        collect_live_conditions(context, value->args[0], identity, seen, conditions);
+        collect_live_conditions(context, value->args[1], identity, seen, conditions);
+    }
+}
+
+IndexList live_conditions(Context *context, const Value *value, double identity) {
+    Map seen = {0};
+    IndexList conditions = {0};
+    collect_live_conditions(context, value, identity, &seen, &conditions);
+    return conditions;
+}
+
+// The share of the points of the first `count` terms at which their sum + `rest` is not negative.
+// The widest term is counted in closed form and the others are sampled.
+static double share_of_terms(const Term *terms, int count, const Term *widest, double rest,
+                             int samples) {
+    if (count == 0) {
+        Interval range = widest->atom->range;
+        double factor = (double)widest->coefficient, values = (double)(range.max - range.min + 1);
+        double best = rest + factor * (double)(factor > 0 ? range.max : range.min);
+        return fmin(fmax(floor(best / fabs(factor)) + 1, 0), values) / values;
+    }
+    const Term *term = &terms[count - 1];
+    if (term == widest)
+        return share_of_terms(terms, count - 1, widest, rest, samples);
+    Interval range = term->atom->range;
+    int taken = (int)min64(range.max - range.min + 1, max64(min64(samples, 32), 1));
+    double sum = 0, step = (double)(range.max - range.min + 1) / taken;
+    for (int i = 0; i < taken; i++) {
+        double value = (double)range.min + floor((i + 0.5) * step);
+        sum += share_of_terms(terms, count - 1, widest, rest + (double)term->coefficient * value,
+                              samples / taken);
+    }
+    return sum / taken;
+}
+
+double condition_share(const Index *condition) {
+    const Term *widest = condition->terms.items;
+    EACH (term, condition->terms)
+        if (term->atom->range.max - term->atom->range.min >
+            widest->atom->range.max - widest->atom->range.min)
+            widest = term;
+    if (index_is_constant(condition))
+        return condition->constant >= 0;
+    return share_of_terms(condition->terms.items, condition->terms.count, widest,
+                          (double)condition->constant, 256);
+}
+
+const Value *padded_load(const Value *value) {
+    if (value->op == OP_GUARD && value->args[1]->op == OP_CONSTANT)
+        value = value->args[0];
+    return value->op == OP_LOAD ? value : NULL;
+}
+
+const Index *element_position(Context *context, const Tensor *tensor, IndexList subscripts) {
+    return simplify_index(context, index_flatten(context, subscripts, tensor->shape));
+}
+
+IndexList load_bounds(Context *context, const Value *load) {
+    IndexList bounds = {0};
+    for (int axis = 0; axis < load->indices.count; axis++)
+        conditions_add_range(context, &bounds, load->indices.items[axis], 0,
+                             load->tensor->shape[axis]);
+    EACH (bound, bounds)
+        *bound = simplify_condition(context, *bound);
+    return bounds;
+}
+
+static void add_indices(Context *context, const Tensor *flat_in, IndexList indices,
+                        IndexList *all) {
+    if (flat_in)
+        PUSH(context, *all, element_position(context, flat_in, indices));
+    else
+        EACH (index, indices)
+            PUSH(context, *all, *index);
+}
+
+IndexList stage_indices(Context *context, const Stage *stage, bool flat) {
+    IndexList all = {0};
+    ValueList nodes = value_nodes(context, stage->value);
+    EACH (node, nodes)
+        add_indices(context, flat ? (*node)->tensor : NULL, (*node)->indices, &all);
+    add_indices(context, flat ? stage->tensor : NULL, stage->store, &all);
+    add_indices(context, NULL, stage->domain, &all);
+    return all;
+}
+
+static int sum_costs(Context *context, const Value *value, Map *seen) {
+    if (value->op == OP_REDUCE || map_get(seen, value))
+        return 0;
+    map_put(context, seen, value, value);
+    int cost = op_info(value->op)->cost;
+    for (int i = 0; i < op_info(value->op)->arity; i++)
+        cost += sum_costs(context, value->args[i], seen);
+    return cost;
+}
+
+int value_cost(Context *context, const Value *value) {
+    Map seen = {0};
+    return sum_costs(context, value, &seen);
+}
+
+static int count_operations(Context *context, const Value *value) {
+    ValueList nodes = value_nodes(context, value);
+    int count = 0;
+    EACH (node, nodes)
+        count += (int)(*node)->op < ARITHMETIC_OP_COUNT;
+    return count;
+}
+
+// Conditions on one index exclude different points; those on different indices are independent.
+static double conditions_share(Context *context, IndexList conditions) {
+    double share = 1;
+    EACH (condition, conditions) {
+        double opposite = 1;
+        for (const Index **earlier = conditions.items; earlier < condition; earlier++)
+            if (index_is_constant(index_add(context, *earlier, *condition)))
+                opposite = condition_share(*earlier);
+        share *= opposite > 0 ? fmax(opposite + condition_share(*condition) - 1, 0) / opposite : 0;
+    }
+    return share;
+}
+
+double stage_flops(const Program *program, const Stage *stage) {
+    Context *context = program->context;
+    const Value *reduction = find_reduction(context, stage->value);
+    double per_output = count_operations(context, stage->value);
+    if (reduction) {
+        const Value *term = reduction->args[0];
+        IndexList live =
+            live_conditions(context, term, reducer_identity(reduction->reducer, program->type));
+        int per_term = count_operations(context, term);
+        per_output +=
+            (per_term + 1) * var_points(reduction->vars) * conditions_share(context, live) -
+            per_term;
+    }
+    return per_output * var_points(stage->vars) * conditions_share(context, stage->domain);
+}
+
+double program_flops(const Program *program) {
+    double flops = 0;
+    EACH (stage, program->stages)
+        if (!(*stage)->tensor->is_constant)
+            flops += stage_flops(program, *stage);
+    return flops;
+}

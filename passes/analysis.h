@@ -1,0 +1,35 @@
+// Questions that several passes ask of a stage.
+#ifndef TEXC_PASSES_ANALYSIS_H
+#define TEXC_PASSES_ANALYSIS_H
+
+#include "ir/program.h"
+
+// Its one reduction, or NULL. Needs lift_reductions.
+const Value *find_reduction(Context *context, const Value *value);
+// The output variables, then those of the reduction.
+VarList stage_all_vars(Context *context, const Stage *stage);
+bool value_uses(Context *context, const Value *value, const Var *var);
+
+// The operands of a tree of multiplications.
+ValueList product_factors(Context *context, const Value *value);
+// Conditions outside which the value is `identity`. A product with a guarded zero counts as zero.
+IndexList live_conditions(Context *context, const Value *value, double identity);
+// The share of the points of its variables at which a condition holds, roughly.
+double condition_share(const Index *condition);
+
+// The load, if the value is one, or a guard with a constant fill directly round one.
+const Value *padded_load(const Value *value);
+const Index *element_position(Context *context, const Tensor *tensor, IndexList subscripts);
+// The conditions that keep a load inside its tensor.
+IndexList load_bounds(Context *context, const Value *load);
+
+// Every index of the stage: its conditions, index values and subscripts, or with `flat` the
+// positions that the subscripts come to.
+IndexList stage_indices(Context *context, const Stage *stage, bool flat);
+
+// The operations of one evaluation, in vector instructions, without those inside a reduction.
+int value_cost(Context *context, const Value *value);
+
+double stage_flops(const Program *program, const Stage *stage);
+
+#endif

@@ -1,0 +1,271 @@
+// Inlining views, merging sums and fusing are one substitution under three rules of profit.
+// Stages are visited last to first, so a stage's readers have their final form when it is judged.
+#include "passes/analysis.h"
+#include "passes/rewrites.h"
+#include "passes/substitute.h"
+
+enum {
+    MAX_BODY_NODES = 200,    // keeps the work for one stage, and its code, bounded
+    MAX_INDEX_PARTS = 64,    // likewise for subscripts
+    MAX_RECOMPUTED_COST = 4, // of a stage that is computed again by each of its readers
+    PHASE_EXTENT = 8,        // a variable this short can be a plain loop round everything else
+};
+
+typedef enum { VIEWS, SUMS, EVERYTHING } Scope;
+
+// A stage that stays, and the pieces that have been cut from it.
+typedef struct Reader {
+    Stage *stage;
+    struct Reader *next_piece;
+    const Tensor *last_listed_for;
+} Reader;
+
+typedef LIST(Reader *) ReaderList;
+
+typedef struct {
+    Program *program;
+    Context *context;
+    Scope scope;
+    Map readers; // tensor to ReaderList; may have repeats, and stages that no longer read it
+} Inliner;
+
+// How a reader uses a tensor.
+typedef struct {
+    ValueList loads;
+    double evaluations; // of the producer's value, if it were inlined
+    bool in_reduction, under_guard;
+} Use;
+
+static void note_reads(Inliner *inliner, Reader *reader, const Stage *of) {
+    TensorList reads = stage_reads(inliner->context, of);
+    EACH (tensor, reads) {
+        ReaderList *readers = map_get(&inliner->readers, *tensor);
+        if (!readers) {
+            readers = NEW(inliner->context, ReaderList);
+            map_put(inliner->context, &inliner->readers, *tensor, readers);
+        }
+        PUSH(inliner->context, *readers, reader);
+    }
+}
+
+static bool contains(Context *context, const Value *value, const Value *part) {
+    ValueList nodes = value_nodes(context, value);
+    EACH (node, nodes)
+        if (*node == part)
+            return true;
+    return false;
+}
+
+static Use find_use(Context *context, const Stage *reader, const Tensor *tensor) {
+    Use use = {0};
+    const Value *reduction = find_reduction(context, reader->value);
+    ValueList nodes = value_nodes(context, reader->value);
+    EACH (load, nodes) {
+        if ((*load)->tensor != tensor)
+            continue;
+        PUSH(context, use.loads, *load);
+        bool in_reduction = reduction && contains(context, reduction, *load);
+        use.in_reduction |= in_reduction;
+        use.evaluations +=
+            var_points(reader->vars) * (in_reduction ? var_points(reduction->vars) : 1);
+        EACH (guard, nodes)
+            use.under_guard |= (*guard)->op == OP_GUARD && contains(context, *guard, *load);
+    }
+    return use;
+}
+
+// The producer's value at a load's subscripts.
+static const Value *value_at(Context *context, const Stage *producer, const Value *load) {
+    Substitution substitution = {.context = context};
+    for (int axis = 0; axis < producer->store.count; axis++) {
+        const Var *var = index_as_var(producer->store.items[axis]);
+        if (var)
+            bind(&substitution, var, load->indices.items[axis]);
+    }
+    const Value *reduction = find_reduction(context, producer->value);
+    if (reduction)
+        EACH (var, reduction->vars)
+            rebind_range(&substitution, *var, 0, (*var)->extent);
+    return substitute_value(&substitution, producer->value);
+}
+
+static Stage inlined(const Inliner *inliner, const Stage *producer, const Stage *reader, Use use) {
+    Context *context = inliner->context;
+    Map replacements = {0};
+    EACH (load, use.loads)
+        map_put(context, &replacements, *load, value_at(context, producer, *load));
+    Stage result = *reader;
+    result.value = replace_values(context, &replacements, reader->value);
+    simplify_stage(inliner->program, &result);
+    return result;
+}
+
+static int largest_index(Context *context, const Stage *stage) {
+    IndexList indices = stage_indices(context, stage, false);
+    int largest = 1;
+    EACH (index, indices)
+        largest = (int)max64(largest, (*index)->size);
+    return largest;
+}
+
+static bool stays_small(Context *context, const Stage *producer, const Stage *reader, Use use) {
+    int nodes = value_nodes(context, producer->value).count - 1;
+    int producer_parts = largest_index(context, producer),
+        reader_parts = largest_index(context, reader);
+    return value_nodes(context, reader->value).count + use.loads.count * nodes <= MAX_BODY_NODES &&
+           producer_parts <= MAX_INDEX_PARTS && reader_parts <= MAX_INDEX_PARTS &&
+           producer_parts * reader_parts <= 8 * MAX_INDEX_PARTS &&
+           stage_all_vars(context, reader).count + stage_all_vars(context, producer).count -
+                   producer->vars.count <=
+               MAX_RANK;
+}
+
+// How many long variables are left inside quotients and remainders, where no tile can use them.
+static int count_tangled_vars(const Inliner *inliner, Stage stage) {
+    reshape_stage(inliner->program, &stage);
+    IndexList indices = stage_indices(inliner->context, &stage, true);
+    VarList vars = stage_all_vars(inliner->context, &stage);
+    int count = 0;
+    EACH (var, vars) {
+        bool is_tangled = false;
+        EACH (index, indices)
+            is_tangled |= !index_is_linear_in(*index, *var);
+        count += is_tangled && (*var)->extent > PHASE_EXTENT;
+    }
+    return count;
+}
+
+// Whether the reader's reduction is of nothing but this load, and by the same operation.
+static bool sums_merge(const Inliner *inliner, const Stage *producer, const Stage *reader,
+                       const Value *load) {
+    const Value *outer = find_reduction(inliner->context, reader->value), *term = outer->args[0];
+    double identity = reducer_identity(outer->reducer, inliner->program->type);
+    const Value *placeholder = value_constant(inliner->context, identity);
+    return producer->value->op == OP_REDUCE && producer->value->reducer == outer->reducer &&
+           padded_load(term) == load &&
+           (term == load || value_is_number(term->args[1], identity)) &&
+           !contains(inliner->context,
+                     replace_value(inliner->context, reader->value, outer, placeholder), load);
+}
+
+// Whether computing it again moves no more memory than reading it back would.
+static bool is_cheap_to_repeat(Context *context, const Stage *producer) {
+    TensorList reads = stage_reads(context, producer);
+    int large_reads = 0;
+    EACH (tensor, reads)
+        large_reads += (*tensor)->size > producer->tensor->size / 8;
+    return large_reads <= 1 && value_cost(context, producer->value) <= MAX_RECOMPUTED_COST;
+}
+
+static bool profits(const Inliner *inliner, const Stage *producer, const Stage *reader, Use use,
+                    double all_evaluations, bool is_only_reader) {
+    Context *context = inliner->context;
+    const Value *source = padded_load(producer->value);
+    double size = (double)producer->tensor->size;
+    if (!stays_small(context, producer, reader, use))
+        return false;
+    if (source) // a view that cannot be untangled is stored, unless it is much larger than its
+                // source
+        return use.evaluations <= size || size > 4 * (double)source->tensor->size ||
+               count_tangled_vars(inliner, inlined(inliner, producer, reader, use)) <=
+                   count_tangled_vars(inliner, *reader);
+    if (inliner->scope == VIEWS || (producer->tensor->is_constant && !reader->tensor->is_constant))
+        return false;
+
+    if (!find_reduction(context, producer->value))
+        return inliner->scope == EVERYTHING &&
+               (all_evaluations <= size ||
+                (use.evaluations <= size && is_cheap_to_repeat(context, producer)));
+
+    // A reduction is computed in one place, once for each element. Padding adds a few idle points.
+    if (!is_only_reader || use.loads.count > 1 ||
+        use.evaluations > (use.under_guard ? 2 : 1) * size)
+        return false;
+    bool fits = use.in_reduction ? sums_merge(inliner, producer, reader, use.loads.items[0])
+                                 : !use.under_guard && !find_reduction(context, reader->value) &&
+                                       (inliner->scope == EVERYTHING || padded_load(reader->value));
+    return fits && count_tangled_vars(inliner, inlined(inliner, producer, reader, use)) <=
+                       count_tangled_vars(inliner, *producer);
+}
+
+// Cuts up a stage that stays, and lists the new pieces as readers.
+static void partition(Inliner *inliner, Reader *reader) {
+    if (inliner->scope != EVERYTHING)
+        return;
+    StageList pieces = partition_stage(inliner->program, reader->stage);
+    for (int i = pieces.count - 1; i > 0; i--) {
+        Reader *piece = NEW(inliner->context, Reader);
+        *piece = (Reader){.stage = pieces.items[i], .next_piece = reader->next_piece};
+        reader->next_piece = piece;
+        note_reads(inliner, piece, piece->stage);
+    }
+}
+
+// Returns whether the stage is still needed.
+static bool inline_stage(Inliner *inliner, const Stage *producer) {
+    Context *context = inliner->context;
+    const Tensor *tensor = producer->tensor;
+    const ReaderList *listed = map_get(&inliner->readers, tensor);
+    if (tensor->is_output || !listed)
+        return tensor->is_output;
+
+    ReaderList readers = {0};
+    LIST(Use) uses = {0};
+    double evaluations = 0;
+    EACH (reader, *listed) {
+        if ((*reader)->last_listed_for == tensor)
+            continue;
+        (*reader)->last_listed_for = tensor;
+        Use use = find_use(context, (*reader)->stage, tensor);
+        if (use.loads.count > 0) {
+            PUSH(context, readers, *reader);
+            PUSH(context, uses, use);
+            evaluations += use.evaluations;
+        }
+    }
+    for (int i = 0; i < readers.count; i++)
+        if (!profits(inliner, producer, readers.items[i]->stage, uses.items[i], evaluations,
+                     readers.count == 1))
+            return true;
+
+    for (int i = 0; i < readers.count; i++) {
+        Reader *reader = readers.items[i];
+        *reader->stage = inlined(inliner, producer, reader->stage, uses.items[i]);
+        note_reads(inliner, reader, producer);
+        partition(inliner, reader);
+    }
+    return false;
+}
+
+// Needs each tensor to have one stage, whose subscripts are its variables or 0.
+static void inline_stages(Program *program, Scope scope) {
+    Context *context = program->context;
+    Inliner inliner = {.program = program, .context = context, .scope = scope};
+    Reader *kept = NEW_ARRAY(context, Reader, program->stages.count);
+    for (int i = program->stages.count - 1; i >= 0; i--) {
+        Stage *stage = program->stages.items[i];
+        if (!inline_stage(&inliner, stage))
+            continue;
+        kept[i].stage = stage;
+        partition(&inliner, &kept[i]);
+        note_reads(&inliner, &kept[i], stage);
+    }
+
+    StageList stages = {0};
+    for (int i = 0; i < program->stages.count; i++)
+        for (const Reader *piece = &kept[i]; piece && piece->stage; piece = piece->next_piece)
+            PUSH(context, stages, piece->stage);
+    program->stages = stages;
+}
+
+void inline_views(Program *program) {
+    inline_stages(program, VIEWS);
+}
+
+void merge_sums(Program *program) {
+    inline_stages(program, SUMS);
+}
+
+void fuse_stages(Program *program) {
+    inline_stages(program, EVERYTHING);
+}

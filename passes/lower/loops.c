@@ -1,0 +1,246 @@
+// Opens the loops of a schedule, and turns each condition into bounds of the loop where it is
+// first known.
+#include "passes/lower/lower.h"
+#include "passes/simplify.h"
+#include "passes/substitute.h"
+
+Statement *add_statement(Context *context, Block *block, Statement statement) {
+    Statement *added = duplicate(context, &statement, 1, sizeof statement);
+    PUSH(context, *block, added);
+    return added;
+}
+
+Block *add_if(Context *context, Block *block, IndexList conditions) {
+    if (conditions.count == 0)
+        return block;
+    return &add_statement(context, block,
+                          (Statement){.kind = STATEMENT_IF, .conditions = conditions})
+                ->body;
+}
+
+static Statement *add_loop(Context *context, Block *block, const Var *var) {
+    return add_statement(context, block, (Statement){.kind = STATEMENT_LOOP, .var = var});
+}
+
+Tensor *add_scratch(Lowering *lowering, Tensor *tensor) {
+    Function *function = lowering->function;
+    PUSH(lowering->context, function->scratch, (Scratch){tensor, function->scratch_bytes});
+    function->scratch_bytes +=
+        round_up(tensor->size * lowering->nest->element_bytes, CACHE_LINE_BYTES) + CACHE_LINE_BYTES;
+    return tensor;
+}
+
+// The weakest form of a condition that the open loops can decide: it fails only if the original
+// fails at every point that is still to come.
+static const Index *relax(const Lowering *lowering, const Index *condition) {
+    Context *context = lowering->context;
+    Substitution opened = {.context = context};
+    VarList unknown = {0};
+    for (int v = 0; v < lowering->nest->vars.count; v++) {
+        const Var *var = lowering->vars[v];
+        if (!index_uses(condition, var))
+            continue;
+        if (lowering->base[v] && lowering->size[v] == 1) {
+            bind(&opened, var, lowering->base[v]);
+            continue;
+        }
+        if (lowering->base[v]) {
+            var = var_new(context, var->name, lowering->size[v], 0);
+            bind(&opened, lowering->vars[v],
+                 index_add(context, lowering->base[v], index_var(context, var)));
+        }
+        PUSH(context, unknown, var);
+    }
+
+    condition = substitute_index(&opened, condition);
+    const Index *relaxed = index_constant(context, condition->constant);
+    EACH (term, condition->terms) {
+        const Index *part =
+            index_scale(context, index_atom(context, term->atom), term->coefficient);
+        EACH (var, unknown)
+            part = index_uses(part, *var) ? index_constant(context, part->range.max) : part;
+        relaxed = index_add(context, relaxed, part);
+    }
+    return simplify_condition(context, relaxed);
+}
+
+// A loop that is about to be opened, and the tests before and inside it.
+typedef struct {
+    Statement loop; // with no variable if it has one turn
+    IndexList before, inside;
+    bool is_dead;
+} Opening;
+
+static void require(Context *context, Opening *opening, const Index *condition) {
+    const Var *var = opening->loop.var;
+    if (condition->range.min >= 0 || condition->range.max < 0) {
+        opening->is_dead |= condition->range.max < 0;
+    } else if (!var || !index_uses(condition, var)) {
+        PUSH(context, opening->before, condition);
+    } else if (!index_is_linear_in(condition, var)) {
+        PUSH(context, opening->inside, condition);
+    } else {
+        int64_t factor = index_coefficient(condition, var);
+        const Index *rest = index_add_scaled(context, condition, index_var(context, var), -factor);
+        const Index *steps =
+            simplify_index(context, index_div(context, rest, max64(factor, -factor)));
+        if (factor > 0)
+            PUSH(context, opening->loop.lower, index_scale(context, steps, -1));
+        else
+            PUSH(context, opening->loop.upper, index_offset(context, steps, 1));
+    }
+}
+
+static void require_all(Lowering *lowering, Opening *opening, IndexList conditions) {
+    EACH (condition, conditions) {
+        const Index *relaxed = relax(lowering, *condition);
+        if (facts_imply(lowering->context, lowering->facts, relaxed))
+            continue;
+        require(lowering->context, opening, relaxed);
+        PUSH(lowering->context, lowering->facts, relaxed);
+    }
+}
+
+// Opens the loop over those of a segment's tiles that are in the current block. Returns its body,
+// or NULL if it never runs.
+static Block *open_segment(Lowering *lowering, int v, Segment segment, bool is_whole_range,
+                           Block *out) {
+    Context *context = lowering->context;
+    const Nest *nest = lowering->nest;
+    int64_t per_block = tiles_per_block(lowering->schedule, v);
+    Opening opening = {.loop.kind = STATEMENT_LOOP};
+
+    const Index *tile = is_whole_range && per_block == 1 ? lowering->block[v]
+                                                         : index_constant(context, segment.first);
+    if (segment.count > 1 && index_is_constant(tile)) {
+        opening.loop.var = var_new(context, lowering->vars[v]->name, segment.count, 0);
+        tile = index_add(context, tile, index_var(context, opening.loop.var));
+    }
+    const Index *in_block = index_add_scaled(context, tile, lowering->block[v], -per_block);
+    require(context, &opening, in_block);
+    require(context, &opening, condition_below(context, in_block, per_block));
+
+    lowering->base[v] = index_scale(context, tile, lowering->schedule->tile[v]);
+    bool fills_vector = v == lowering->schedule->vector && v >= nest->outputs;
+    lowering->size[v] = fills_vector ? round_up(segment.size, nest->lanes) : segment.size;
+    require_all(lowering, &opening, v < nest->outputs ? lowering->domain : lowering->live);
+    if (opening.is_dead)
+        return NULL;
+
+    out = add_if(context, out, opening.before);
+    if (opening.loop.var)
+        out = &add_statement(context, out, opening.loop)->body;
+    return add_if(context, out, opening.inside);
+}
+
+static void lower_tiles(Lowering *lowering, int depth, Block *out);
+
+static void lower_tile_loop(Lowering *lowering, int depth, Block *out) {
+    int v = lowering->schedule->order[depth], known = lowering->facts.count;
+    Segment segments[MAX_SEGMENTS];
+    int count = cut_into_segments(lowering->nest, lowering->schedule, v, segments);
+    for (int i = 0; i < count; i++) {
+        Block *body = open_segment(lowering, v, segments[i], count == 1, out);
+        if (body)
+            lower_tiles(lowering, depth + 1, body);
+        lowering->facts.count = known;
+    }
+    lowering->base[v] = NULL;
+}
+
+static void lower_tiles(Lowering *lowering, int depth, Block *out) {
+    const Nest *nest = lowering->nest;
+    if (depth == nest->outputs && nest->reduction)
+        start_tile(lowering, out);
+    if (depth < nest->vars.count)
+        lower_tile_loop(lowering, depth, out);
+    else if (nest->reduction)
+        reduce_tile(lowering, out);
+    if (depth == nest->outputs)
+        finish_tile(lowering, out);
+}
+
+// Numbers the blocks of the outputs as tasks, and returns the variable that counts them.
+static const Var *number_tasks(Lowering *lowering, const int *order) {
+    Context *context = lowering->context;
+    int64_t counts[MAX_VARS], tasks = 1;
+    for (int i = 0; i < lowering->nest->outputs; i++)
+        tasks *= counts[i] = block_count(lowering->nest, lowering->schedule, order[i]);
+    const Var *task = var_new(context, "task", tasks, 0);
+    const Index *number = tasks > 1 ? index_var(context, task) : index_constant(context, 0);
+    IndexList blocks = index_unflatten(context, number, counts, lowering->nest->outputs);
+    for (int i = 0; i < blocks.count; i++)
+        lowering->block[order[i]] =
+            counts[i] > 1 ? simplify_index(context, blocks.items[i]) : index_constant(context, 0);
+    return task;
+}
+
+static Block *open_reduction_blocks(Lowering *lowering, const int *order, Block *out) {
+    Context *context = lowering->context;
+    const Nest *nest = lowering->nest;
+    for (int i = nest->outputs; i < nest->vars.count; i++) {
+        int v = order[i];
+        int64_t count = block_count(nest, lowering->schedule, v);
+        lowering->block[v] = index_constant(context, 0);
+        if (count == 1)
+            continue;
+        const Var *block =
+            var_new(context, format(context, "%s_block", nest->vars.items[v]->name), count, 0);
+        lowering->block[v] = index_var(context, block);
+        out = &add_loop(context, out, block)->body;
+        if (lowering->partials)
+            continue;
+        int64_t size = (int64_t)count_sums(lowering) * nest->lanes;
+        for (int output = 0; output < nest->outputs; output++)
+            size *= tiles_per_block(lowering->schedule, output);
+        lowering->partials = add_scratch(lowering, tensor_new(context, "partial_sums", &size, 1));
+    }
+    return out;
+}
+
+static const Var *lower_nest(Planner *planner, const Nest *nest, const Schedule *schedule,
+                             Function *function, Block *out);
+
+static void lower_pack(Lowering *lowering, const Access *access, Block *out) {
+    Context *context = lowering->context;
+    Pack pack = make_pack(lowering->nest, lowering->schedule, access, lowering->block);
+    PUSH(context, lowering->packs, pack);
+    if (packing_of(lowering->nest, lowering->schedule, access) == PACK_AHEAD) {
+        plan_stage(lowering->planner, pack.stage);
+        return;
+    }
+    add_scratch(lowering, pack.stage->tensor);
+    Nest *nest = NEW(context, Nest);
+    ScheduleList schedules = schedule_stage(lowering->planner, pack.stage, ROLE_PACK, nest);
+    Statement *loop = add_loop(context, out, NULL);
+    loop->var =
+        lower_nest(lowering->planner, nest, schedules.items, lowering->function, &loop->body);
+}
+
+// Lowers one task, and returns the variable that says which.
+static const Var *lower_nest(Planner *planner, const Nest *nest, const Schedule *schedule,
+                             Function *function, Block *out) {
+    Context *context = planner->context;
+    Lowering *lowering = NEW(context, Lowering);
+    *lowering = (Lowering){.planner = planner,
+                           .context = context,
+                           .function = function,
+                           .nest = nest,
+                           .schedule = schedule,
+                           .lanes = NEW_ARRAY(context, const Var *, nest->lanes + 1)};
+    int order[MAX_VARS];
+    order_blocks(nest, order);
+    const Var *task = number_tasks(lowering, order);
+    out = open_reduction_blocks(lowering, order, out);
+    EACH (access, nest->accesses)
+        if (packing_of(nest, schedule, access) != PACK_NONE)
+            lower_pack(lowering, access, out);
+    flatten_stage(lowering);
+    lower_tiles(lowering, 0, out);
+    return task;
+}
+
+void lower_function(Planner *planner, const Nest *nest, const Schedule *schedule,
+                    Function *function) {
+    function->task = lower_nest(planner, nest, schedule, function, &function->body);
+}

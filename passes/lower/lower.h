@@ -1,0 +1,89 @@
+// From a stage and its schedule to the loop form.
+#ifndef TEXC_PASSES_LOWER_LOWER_H
+#define TEXC_PASSES_LOWER_LOWER_H
+
+#include "passes/passes.h"
+#include "passes/schedule/schedule.h"
+
+typedef struct {
+    const Program *program;
+    const PassOptions *options;
+    Context *context;
+    Plan *plan;
+    Map functions;   // signature to the position of the function in the plan
+    Map kept;        // a constant to the kernel's own copy of it
+    int scheduled;   // the program's stages so far, for PassOptions.choose
+    bool is_packing; // whether the stage at hand was made by a schedule
+    uint64_t seed;   // for PassOptions.random_schedules
+} Planner;
+
+// Schedules and lowers a stage, and adds its step to the plan, after those of its packs.
+void plan_stage(Planner *planner, Stage *stage);
+
+// The candidates for a stage that may have been made for the purpose, and may be changed.
+ScheduleList schedule_stage(Planner *planner, Stage *stage, Role role, Nest *nest);
+
+// Gives each slot its place, reusing memory that is no longer needed.
+void plan_memory(const Program *program, Plan *plan);
+
+// Fills in the function's buffers, and returns a key that is the same for functions that differ
+// only in which tensors those are.
+const void *finish_function(Context *context, Function *function);
+
+// Lowers a stage to the body of `function`.
+void lower_function(Planner *planner, const Nest *nest, const Schedule *schedule,
+                    Function *function);
+
+typedef struct {
+    Stage *stage;         // writes the pack
+    const Value *operand; // reads it, in the reader's variables
+    // Where each step of the reduction should prefetch, so that what the next tiles need has come
+    // from memory by the time that these are done. NULL if that would not help.
+    const Index *prefetch;
+    int prefetch_lines;
+} Pack;
+
+// `block` has the number of the current block of each variable.
+Pack make_pack(const Nest *nest, const Schedule *schedule, const Access *access,
+               const Index *const *block);
+
+// One stage while it is lowered. Loops fill in `base` and `size` on the way in.
+typedef struct {
+    Planner *planner;
+    Context *context;
+    Function *function;
+    const Nest *nest;
+    const Schedule *schedule;
+
+    // The stage with flat, safe loads of packed operands. In `result`, register 0 is the reduction.
+    const Var *vars[MAX_VARS];
+    const Value *term, *result;
+    const Index *position;
+    IndexList domain, live;
+    LIST(Pack) packs;
+
+    const Index *block[MAX_VARS];
+    const Index *base[MAX_VARS]; // the first value in the tile; NULL outside the variable's loop
+    int64_t size[MAX_VARS];
+    IndexList facts; // what the loops' bounds have established
+
+    const Var **lanes; // by their number, from 1 to the width
+    Tensor *partials;  // the sums so far, if the reduction has several blocks
+} Lowering;
+
+// Sets the fields that describe the stage, given `packs`.
+void flatten_stage(Lowering *lowering);
+
+// The three parts of a tile: before the reduction's loops, inside them, and after them.
+void start_tile(Lowering *lowering, Block *out);
+void reduce_tile(Lowering *lowering, Block *out);
+void finish_tile(Lowering *lowering, Block *out);
+
+Statement *add_statement(Context *context, Block *block, Statement statement);
+// The block that runs if the conditions hold.
+Block *add_if(Context *context, Block *block, IndexList conditions);
+Tensor *add_scratch(Lowering *lowering, Tensor *tensor);
+// The output vectors of a whole tile.
+int count_sums(const Lowering *lowering);
+
+#endif

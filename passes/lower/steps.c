@@ -1,0 +1,99 @@
+// Turns each stage into a step of the plan.
+#include <ctype.h>
+
+#include "passes/analysis.h"
+#include "passes/lower/lower.h"
+#include "passes/rewrites.h"
+
+ScheduleList schedule_stage(Planner *planner, Stage *stage, Role role, Nest *nest) {
+    simplify_stage(planner->program, stage);
+    join_contiguous_loops(planner->program, stage);
+    *nest = nest_of(planner->program, stage, &planner->options->target);
+    int threads = role == ROLE_STEP ? planner->options->threads : 1;
+    if (!planner->options->random_schedules)
+        return find_schedules(nest, role, threads);
+    ScheduleList drawn = {0};
+    PUSH(planner->context, drawn, random_schedule(nest, role, threads, &planner->seed));
+    return drawn;
+}
+
+static const char *function_name(const Planner *planner, const char *label) {
+    char *name = format(planner->context, "stage%d_%.60s", planner->plan->functions.count, label);
+    for (char *letter = name; *letter; letter++)
+        if (!isascii(*letter) || !isalnum(*letter))
+            *letter = '_';
+    return name;
+}
+
+static int add_function(Planner *planner, Function *function, const char *label) {
+    const void *signature = finish_function(planner->context, function);
+    int *position = map_get(&planner->functions, signature);
+    if (!position) {
+        position = duplicate(planner->context, &planner->plan->functions.count, 1, sizeof(int));
+        map_put(planner->context, &planner->functions, signature, position);
+        function->name = function_name(planner, label);
+        PUSH(planner->context, planner->plan->functions, function);
+    }
+    return *position;
+}
+
+// The kernel outlives its caller's constants, so those that no pack has copied are copied as they
+// are.
+static Tensor *keep_constant(Planner *planner, Tensor *tensor) {
+    Context *context = planner->context;
+    Tensor *kept = map_get(&planner->kept, tensor);
+    if (kept || !tensor->is_constant || !(tensor->is_input || tensor->data))
+        return kept ? kept : tensor;
+
+    const Var *element = var_new(context, "i", tensor->size, 0);
+    IndexList subscripts =
+        index_unflatten(context, index_var(context, element), tensor->shape, tensor->rank);
+    Stage *copy = stage_new(context, format(context, "%s_kept", tensor->name),
+                            LIST_OF(VarList, &element, 1), value_load(context, tensor, subscripts));
+    copy->tensor->is_constant = true;
+    plan_stage(planner, copy);
+    map_put(context, &planner->kept, tensor, copy->tensor);
+    return copy->tensor;
+}
+
+void plan_stage(Planner *planner, Stage *stage) {
+    Context *context = planner->context;
+    const PassOptions *options = planner->options;
+    const Tensor *tensor = stage->tensor;
+    if (var_points(stage->vars) == 0)
+        return;
+
+    Nest *nest = NEW(context, Nest);
+    ScheduleList candidates =
+        schedule_stage(planner, stage, tensor->is_constant ? ROLE_SETUP : ROLE_STEP, nest);
+    int chosen = 0;
+    if (options->choose && !tensor->is_constant && !planner->is_packing)
+        chosen = options->choose(options->choose_state, planner->scheduled++, candidates.count);
+    const Schedule *schedule = &candidates.items[chosen];
+
+    bool was_packing = planner->is_packing;
+    planner->is_packing = true;
+    Function *function = NEW(context, Function);
+    lower_function(planner, nest, schedule, function);
+    planner->is_packing = was_packing;
+
+    Step step = {
+        .name = tensor->label ? tensor->label : tensor->name,
+        .workers = (int)min64(schedule->workers, function->task->extent),
+        .flops = stage_flops(planner->program, stage),
+        .cycles = schedule->cycles,
+        .explanation = explain_schedule(nest, candidates, chosen),
+    };
+    step.function = add_function(planner, function, step.name);
+    EACH (buffer, function->buffers)
+        PUSH(context, step.slots,
+             (Slot){.tensor = tensor->is_constant ? *buffer : keep_constant(planner, *buffer)});
+
+    Plan *plan = planner->plan;
+    plan->workers = (int)max64(plan->workers, step.workers);
+    plan->scratch_bytes = max64(plan->scratch_bytes, function->scratch_bytes);
+    if (tensor->is_constant)
+        PUSH(context, plan->setup, step);
+    else
+        PUSH(context, plan->steps, step);
+}

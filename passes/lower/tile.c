@@ -1,0 +1,288 @@
+// Unrolls one tile. Each of its points is the stage's value with constants put for the variables;
+// values are interned, so loads that come out equal are done once, and guards that come out
+// constant disappear.
+#include <stdlib.h>
+
+#include "passes/lower/lower.h"
+#include "passes/simplify.h"
+#include "passes/substitute.h"
+
+typedef struct {
+    int64_t offset[MAX_VARS]; // from the tile's base
+    int64_t rank;             // points are done in this order
+} Point;
+
+typedef LIST(Point) PointList;
+
+static int64_t step_of(const Lowering *lowering, int v) {
+    return v == lowering->schedule->vector ? lowering->nest->lanes : 1;
+}
+
+// The points that differ from `start` in the chosen variables.
+static PointList list_points(const Lowering *lowering, Point start, VarSet chosen,
+                             const int64_t *size) {
+    PointList points = {0};
+    for (int v = 0; v >= 0;) {
+        start.rank = points.count;
+        PUSH(lowering->context, points, start);
+        for (v = lowering->nest->vars.count - 1; v >= 0; v--) {
+            if (!has_var(chosen, v))
+                continue;
+            start.offset[v] += step_of(lowering, v);
+            if (start.offset[v] < size[v])
+                break;
+            start.offset[v] = 0;
+        }
+    }
+    return points;
+}
+
+static VarSet output_vars(const Lowering *lowering) {
+    return (VarSet)((1ULL << lowering->nest->outputs) - 1);
+}
+
+// A vector along the reduction gives each of its unrolled copies a sum of its own.
+static VarSet summed_apart(const Lowering *lowering) {
+    return output_vars(lowering) | 1U << lowering->schedule->vector;
+}
+
+static int register_of(const Lowering *lowering, const Point *point) {
+    int64_t number = 0;
+    for (int v = lowering->nest->vars.count - 1; v >= 0; v--)
+        if (has_var(summed_apart(lowering), v))
+            number =
+                (number * lowering->schedule->tile[v] + point->offset[v]) / step_of(lowering, v);
+    return (int)number;
+}
+
+int count_sums(const Lowering *lowering) {
+    int64_t count = 1;
+    for (int v = 0; v < lowering->nest->outputs; v++)
+        count *= lowering->schedule->tile[v] / step_of(lowering, v);
+    return (int)count;
+}
+
+static const Var *lanes_of(const Lowering *lowering, int64_t count) {
+    if (!lowering->lanes[count])
+        lowering->lanes[count] = var_new(lowering->context, "lane", count, 0);
+    return lowering->lanes[count];
+}
+
+static const Var *all_lanes(const Lowering *lowering) {
+    return lanes_of(lowering, lowering->nest->lanes);
+}
+
+// NULL where the vector's loop is not open.
+static const Var *lane_at(const Lowering *lowering, const Point *point) {
+    int v = lowering->schedule->vector;
+    if (v < 0 || !lowering->base[v])
+        return NULL;
+    return lanes_of(lowering, min64(lowering->size[v] - point->offset[v], lowering->nest->lanes));
+}
+
+static Substitution at_point(const Lowering *lowering, const Point *point, const Var *lane) {
+    Context *context = lowering->context;
+    Substitution substitution = {.context = context, .facts = lowering->facts};
+    for (int v = 0; v < lowering->nest->vars.count; v++) {
+        if (!lowering->base[v])
+            continue;
+        const Index *value = index_offset(context, lowering->base[v], point->offset[v]);
+        if (v == lowering->schedule->vector && lane)
+            value = index_add(context, value, index_var(context, lane));
+        bind(&substitution, lowering->vars[v], value);
+    }
+    return substitution;
+}
+
+static const Value *register_value(const Lowering *lowering, int number) {
+    return value_make(lowering->context, (Value){.op = OP_REGISTER, .number = number});
+}
+
+static void assign(Lowering *lowering, Block *out, int number, const Value *value,
+                   const Var *lane) {
+    lowering->function->registers = (int)max64(lowering->function->registers, number + 1);
+    add_statement(
+        lowering->context, out,
+        (Statement){.kind = STATEMENT_ASSIGN, .target = number, .value = value, .lane = lane});
+}
+
+static const Value *combine(const Lowering *lowering, int number, const Value *value) {
+    return value_binary(lowering->context, lowering->nest->reduction->reducer,
+                        register_value(lowering, number), value);
+}
+
+static const Value *identity_of(const Lowering *lowering) {
+    return value_constant(lowering->context, reducer_identity(lowering->nest->reduction->reducer,
+                                                              lowering->nest->type));
+}
+
+void start_tile(Lowering *lowering, Block *out) {
+    int64_t size[MAX_VARS];
+    for (int v = 0; v < lowering->nest->vars.count; v++)
+        size[v] = v < lowering->nest->outputs ? lowering->size[v] : lowering->schedule->tile[v];
+    PointList points = list_points(lowering, (Point){0}, summed_apart(lowering), size);
+    EACH (point, points)
+        assign(lowering, out, register_of(lowering, point), identity_of(lowering),
+               all_lanes(lowering));
+}
+
+static void reduce_point(Lowering *lowering, const Point *point, Block *out) {
+    const Var *lane = lane_at(lowering, point);
+    Substitution substitution = at_point(lowering, point, lane);
+    IndexList undecided;
+    if (!substitute_conditions(&substitution, lowering->live, &undecided))
+        return;
+    int number = register_of(lowering, point);
+    const Value *term = substitute_value(&substitution, lowering->term);
+    bool masks_update = term->op == OP_GUARD && term->args[1] == identity_of(lowering) &&
+                        term->args[0]->op != OP_LOAD && lowering->nest->target->has_mask_registers;
+    const Value *updated = combine(lowering, number, masks_update ? term->args[0] : term);
+    if (masks_update)
+        updated = value_guard(lowering->context, term->indices, updated,
+                              register_value(lowering, number));
+    assign(lowering, out, number, updated, lane);
+}
+
+static int compare_ranks(const void *a, const void *b) {
+    int64_t first = ((const Point *)a)->rank, second = ((const Point *)b)->rank;
+    return (first > second) - (first < second);
+}
+
+// Points that use the same load of the streamed operand come together, so that it is soon dead.
+static void order_points(const Lowering *lowering, PointList points) {
+    const Access *streamed = streamed_access(lowering->nest, lowering->schedule);
+    if (!streamed)
+        return;
+    EACH (point, points)
+        for (int v = 0; v < lowering->nest->vars.count; v++)
+            point->rank += point->offset[v] * streamed->stride[v] * points.count;
+    qsort(points.items, (size_t)points.count, sizeof(Point), compare_ranks);
+}
+
+static void prefetch_packs(const Lowering *lowering, Block *out) {
+    Context *context = lowering->context;
+    EACH (pack, lowering->packs) {
+        if (!pack->prefetch)
+            continue;
+        Substitution substitution = at_point(lowering, &(Point){0}, NULL);
+        const Index *position = substitute_index(&substitution, pack->prefetch);
+        for (int64_t line = 0; line < pack->prefetch_lines; line++)
+            add_statement(context, out,
+                          (Statement){.kind = STATEMENT_PREFETCH,
+                                      .tensor = pack->stage->tensor,
+                                      .target = 2,
+                                      .position = index_offset(context, position,
+                                                               line * CACHE_LINE_BYTES /
+                                                                   lowering->nest->element_bytes)});
+    }
+}
+
+void reduce_tile(Lowering *lowering, Block *out) {
+    int shared = lowering->schedule->shared;
+    VarSet together = summed_apart(lowering) | (shared >= 0 ? 1U << shared : 0);
+    prefetch_packs(lowering, out);
+    PointList steps = list_points(lowering, (Point){0}, ~together, lowering->size);
+    EACH (step, steps) {
+        if (out->count > 0 && out->items[out->count - 1]->kind == STATEMENT_ASSIGN)
+            add_statement(lowering->context, out, (Statement){.kind = STATEMENT_FENCE});
+        PointList points = list_points(lowering, *step, together, lowering->size);
+        order_points(lowering, points);
+        EACH (point, points)
+            reduce_point(lowering, point, out);
+    }
+}
+
+// Adds up the unrolled copies of a vector along the reduction, pairwise.
+static void gather_copies(Lowering *lowering, const Point *point, Block *out) {
+    int vector = lowering->schedule->vector, first = register_of(lowering, point),
+        apart = count_sums(lowering);
+    int copies = vector < lowering->nest->outputs
+                     ? 1
+                     : (int)(lowering->schedule->tile[vector] / lowering->nest->lanes);
+    for (int gap = 1; gap < copies; gap *= 2)
+        for (int copy = 0; copy + gap < copies; copy += 2 * gap) {
+            const Value *other = register_value(lowering, first + (copy + gap) * apart);
+            assign(lowering, out, first + copy * apart,
+                   combine(lowering, first + copy * apart, other), all_lanes(lowering));
+        }
+}
+
+static const Index *partial_position(const Lowering *lowering, const Point *point) {
+    Context *context = lowering->context;
+    const Index *tile = index_constant(context, 0);
+    for (int i = 0; i < lowering->nest->outputs; i++) {
+        int v = lowering->schedule->order[i];
+        int64_t per_block = tiles_per_block(lowering->schedule, v);
+        const Index *number = simplify_index(
+            context, index_div(context, lowering->base[v], lowering->schedule->tile[v]));
+        tile = index_add_scaled(context,
+                                index_add_scaled(context, number, lowering->block[v], -per_block),
+                                tile, per_block);
+    }
+    const Index *vector = index_offset(context, index_scale(context, tile, count_sums(lowering)),
+                                       register_of(lowering, point));
+    return index_add_scaled(context, index_var(context, all_lanes(lowering)), vector,
+                            lowering->nest->lanes);
+}
+
+// Each block of the reduction starts from nothing and adds what came before, which also keeps long
+// sums accurate. Returns the block that runs after the last.
+static Block *carry_partials(Lowering *lowering, PointList points, Block *out) {
+    Context *context = lowering->context;
+    const Index *progress = index_constant(context, 0);
+    for (int v = lowering->nest->outputs; v < lowering->nest->vars.count; v++)
+        progress = index_add(context, progress, lowering->block[v]);
+    IndexList is_later = {0}, is_last = {0};
+    PUSH(context, is_later, condition_at_least(context, progress, 1));
+    PUSH(context, is_last, condition_at_least(context, progress, progress->range.max));
+
+    Block *later = add_if(context, out, is_later);
+    Statement *choice =
+        add_statement(context, out, (Statement){.kind = STATEMENT_IF, .conditions = is_last});
+    EACH (point, points) {
+        int number = register_of(lowering, point);
+        const Index *position = partial_position(lowering, point);
+        const Value *earlier =
+            value_load(context, lowering->partials, LIST_OF(IndexList, &position, 1));
+        assign(lowering, later, number, combine(lowering, number, earlier), all_lanes(lowering));
+        add_statement(context, &choice->otherwise,
+                      (Statement){.kind = STATEMENT_STORE,
+                                  .tensor = lowering->partials,
+                                  .position = position,
+                                  .value = register_value(lowering, number),
+                                  .lane = all_lanes(lowering)});
+    }
+    return &choice->body;
+}
+
+static void store_point(const Lowering *lowering, const Point *point, Block *out) {
+    Context *context = lowering->context;
+    Statement store = {.kind = STATEMENT_STORE,
+                       .tensor = lowering->nest->stage->tensor,
+                       .lane = lane_at(lowering, point)};
+    Substitution substitution = at_point(lowering, point, store.lane);
+    if (!substitute_conditions(&substitution, lowering->domain, &store.conditions))
+        return;
+    if (lowering->nest->reduction) {
+        const Value *sum = register_value(lowering, register_of(lowering, point));
+        if (!store.lane)
+            sum = value_make(context, (Value){.op = OP_FOLD,
+                                              .reducer = lowering->nest->reduction->reducer,
+                                              .args = {sum}});
+        bind_value(&substitution, register_value(lowering, 0), sum);
+    }
+    store.position = substitute_index(&substitution, lowering->position);
+    store.value = substitute_value(&substitution, lowering->result);
+    add_statement(context, out, store);
+}
+
+void finish_tile(Lowering *lowering, Block *out) {
+    PointList points = list_points(lowering, (Point){0}, output_vars(lowering), lowering->size);
+    if (lowering->nest->reduction)
+        EACH (point, points)
+            gather_copies(lowering, point, out);
+    if (lowering->partials)
+        out = carry_partials(lowering, points, out);
+    EACH (point, points)
+        store_point(lowering, point, out);
+}

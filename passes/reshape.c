@@ -1,0 +1,167 @@
+// Changes a stage's variables until its indices are plain sums over ranges that are all used.
+#include "passes/analysis.h"
+#include "passes/rewrites.h"
+#include "passes/simplify.h"
+#include "passes/substitute.h"
+
+enum { MAX_SPLIT_VARS = MAX_VARS - 8 }; // the scheduler's own stages need a few more
+
+static void apply(const Program *program, Substitution *substitution, Stage *stage) {
+    substitute_stage(substitution, stage);
+    simplify_stage(program, stage);
+}
+
+const Var *split_var(const Program *program, Stage *stage, const Var *var, int64_t low_extent) {
+    Context *context = program->context;
+    const Var *parts[2];
+    parts[0] =
+        var_new(context, format(context, "%s1", var->name), ceil_div(var->extent, low_extent), 0);
+    parts[1] = var_new(context, format(context, "%s0", var->name), low_extent, 0);
+    const Index *whole = index_add_scaled(context, index_var(context, parts[1]),
+                                          index_var(context, parts[0]), low_extent);
+
+    // Stated on the old variable, this looks idle; the substitution gives it its meaning.
+    const Index *in_range = condition_below(context, index_var(context, var), var->extent);
+    if (var_position(stage->vars, var) >= 0) {
+        stage->domain = LIST_OF(IndexList, stage->domain.items, stage->domain.count);
+        PUSH(context, stage->domain, in_range);
+    } else {
+        const Value *old = find_reduction(context, stage->value);
+        const Value *identity =
+            value_constant(context, reducer_identity(old->reducer, program->type));
+        const Value *term =
+            value_guard(context, LIST_OF(IndexList, &in_range, 1), old->args[0], identity);
+        stage->value = replace_value(context, stage->value, old,
+                                     value_reduce(context, old->reducer, old->vars, term));
+    }
+    Substitution substitution = {.context = context};
+    rebind(&substitution, var, whole, LIST_OF(VarList, parts, 2));
+    apply(program, &substitution, stage);
+    return parts[0];
+}
+
+// Finds a variable whose high part would leave a quotient or a remainder if it were split off.
+static const Var *find_split(const Index *index, bool must_divide, int64_t *low_extent) {
+    EACH (term, index->terms) {
+        const Atom *atom = term->atom;
+        if (atom->kind != ATOM_DIV && atom->kind != ATOM_MOD)
+            continue;
+        const Var *inner = find_split(atom->left, must_divide, low_extent);
+        if (inner)
+            return inner;
+        EACH (part, atom->left->terms) {
+            const Var *var = part->atom->var;
+            *low_extent = atom->divisor / gcd64(atom->divisor, part->coefficient);
+            if (var && *low_extent > 1 && *low_extent < var->extent &&
+                (!must_divide || var->extent % *low_extent == 0))
+                return var;
+        }
+    }
+    return NULL;
+}
+
+// An uneven split costs a guard, so it is made only for what would still be there in an address.
+static bool split_one(const Program *program, Stage *stage, bool even) {
+    IndexList indices = stage_indices(program->context, stage, !even);
+    if (stage_all_vars(program->context, stage).count >= MAX_SPLIT_VARS)
+        return false;
+    EACH (index, indices) {
+        int64_t low_extent;
+        const Var *var = find_split(*index, even, &low_extent);
+        if (var) {
+            split_var(program, stage, var, low_extent);
+            return true;
+        }
+    }
+    return false;
+}
+
+// Whether the two appear only as high * extent(low) + low.
+static bool appear_together(const Index *index, const Var *high, const Var *low) {
+    EACH (term, index->terms)
+        if ((term->atom->left && !appear_together(term->atom->left, high, low)) ||
+            (term->atom->right && !appear_together(term->atom->right, high, low)))
+            return false;
+    int64_t coefficient = index_coefficient(index, high);
+    return coefficient % low->extent == 0 &&
+           coefficient / low->extent == index_coefficient(index, low);
+}
+
+static bool join_one(const Program *program, Stage *stage, VarList vars, bool flat) {
+    Context *context = program->context;
+    IndexList indices = stage_indices(context, stage, flat);
+    EACH (high, vars)
+        EACH (low, vars) {
+            bool joins = high != low && (*high)->extent <= MAX_ELEMENTS / (*low)->extent;
+            EACH (index, indices)
+                joins = joins && appear_together(*index, *high, *low);
+            if (!joins)
+                continue;
+            const Var *both =
+                var_new(context, format(context, "%.12s%.12s", (*high)->name, (*low)->name),
+                        (*high)->extent * (*low)->extent, 0);
+            const Index *whole = index_var(context, both);
+            Substitution substitution = {.context = context};
+            rebind(&substitution, *high, index_div(context, whole, (*low)->extent),
+                   LIST_OF(VarList, &both, 1));
+            rebind(&substitution, *low, index_mod(context, whole, (*low)->extent), (VarList){0});
+            apply(program, &substitution, stage);
+            return true;
+        }
+    return false;
+}
+
+static bool join_any(const Program *program, Stage *stage, bool flat) {
+    const Value *reduction = find_reduction(program->context, stage->value);
+    return join_one(program, stage, stage->vars, flat) ||
+           (reduction && join_one(program, stage, reduction->vars, flat));
+}
+
+// Drops the values of a variable at which one of the conditions cannot hold.
+static bool shrink_one(const Program *program, Stage *stage, VarList vars, IndexList conditions) {
+    EACH (condition, conditions)
+        EACH (var, vars) {
+            int64_t factor = index_coefficient(*condition, *var), extent = (*var)->extent;
+            if (factor == 0 || (*condition)->range.max < 0)
+                continue;
+            int64_t live = min64((*condition)->range.max / max64(factor, -factor) + 1, extent);
+            if (live == extent)
+                continue;
+            Substitution substitution = {.context = program->context};
+            rebind_range(&substitution, *var, factor > 0 ? extent - live : 0, live);
+            apply(program, &substitution, stage);
+            return true;
+        }
+    return false;
+}
+
+static bool shrink_any(const Program *program, Stage *stage) {
+    const Value *reduction = find_reduction(program->context, stage->value);
+    if (shrink_one(program, stage, stage->vars, stage->domain))
+        return true;
+    return reduction &&
+           shrink_one(program, stage, reduction->vars,
+                      live_conditions(program->context, reduction->args[0],
+                                      reducer_identity(reduction->reducer, program->type)));
+}
+
+void reshape_stage(const Program *program, Stage *stage) {
+    enum { MAX_CHANGES = 100 };
+    if (var_points(stage->vars) == 0)
+        return;
+    for (int changes = 0; changes < MAX_CHANGES; changes++)
+        if (!split_one(program, stage, true) && !split_one(program, stage, false) &&
+            !shrink_any(program, stage) && !join_any(program, stage, false))
+            break;
+}
+
+void reshape_loops(Program *program) {
+    EACH (stage, program->stages)
+        reshape_stage(program, *stage);
+    program_prune(program);
+}
+
+void join_contiguous_loops(const Program *program, Stage *stage) {
+    while (join_any(program, stage, true))
+        ;
+}

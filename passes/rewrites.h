@@ -1,0 +1,49 @@
+// The passes from programs to programs, one file each. pipeline.c puts them in order.
+#ifndef TEXC_PASSES_REWRITES_H
+#define TEXC_PASSES_REWRITES_H
+
+#include "passes/passes.h"
+
+// Leaves at most one reduction in a stage, and none under a guard.
+void lift_reductions(Program *program);
+
+// Simplifies indices and guards, and removes variables of extent 1 and empty ranges.
+void simplify_stages(Program *program);
+void simplify_stage(const Program *program, Stage *stage);
+
+// Marks the stages that read only constants, and moves constant parts of the others into such.
+void hoist_constants(Program *program);
+
+// Each puts stages into their readers: those that only re-index; sums into the sums that read them;
+// and whatever else can be computed where it is used without more work.
+void inline_views(Program *program);
+void merge_sums(Program *program);
+void fuse_stages(Program *program);
+
+// Cuts a stage that chooses between values by an output variable, as a concatenation does, into
+// stages that do not. Returns the pieces; the first is the stage itself.
+StageList partition_stage(const Program *program, Stage *stage);
+
+// Splits variables to remove quotients and remainders, joins those that always appear together,
+// and shrinks ranges that a guard makes dead.
+void reshape_loops(Program *program);
+void reshape_stage(const Program *program, Stage *stage);
+// Joins variables that walk memory as one, whatever the subscripts look like.
+void join_contiguous_loops(const Program *program, Stage *stage);
+// Replaces `var` by high * `low_extent` + low, guarded if that overshoots. Returns high.
+const Var *split_var(const Program *program, Stage *stage, const Var *var, int64_t low_extent);
+
+// Sums parts of a product on their own where that saves work.
+void factor_products(Program *program);
+
+// Moves the axis of each intermediate tensor that vectors will run along to the end.
+void choose_layouts(Program *program);
+
+// Cuts a long reduction with few outputs into parts that threads can share.
+void share_reductions(Program *program, const PassOptions *options);
+
+// For these passes: gives `value` a stage of its own at the end of `stages`, and returns the load
+// that stands for it.
+const Value *materialise(Context *context, StageList *stages, const char *name, const Value *value);
+
+#endif

@@ -1,0 +1,34 @@
+// The cost model, in cycles of one core. It describes a generic recent core: two vector
+// multiply-adds and two loads a cycle, a latency of four, and caches that prefetch long runs.
+#ifndef TEXC_PASSES_SCHEDULE_COST_H
+#define TEXC_PASSES_SCHEDULE_COST_H
+
+#include "passes/schedule/schedule.h"
+
+typedef struct {
+    double cycles;       // of the whole stage, were all its data in the first cache
+    double instructions; // of code, which is what compile time follows
+    int registers;
+} TileCost;
+
+// Depends on the vector, the tile, the order of the reduction and which operands are packed.
+TileCost tile_cost(const Nest *nest, const Schedule *schedule);
+
+typedef struct {
+    double misses[CACHE_LEVELS]; // cycles spent on each level's misses, were nothing overlapped
+    double packing;
+} MemoryCost;
+
+MemoryCost memory_cost(const Nest *nest, const Schedule *schedule);
+// Of copying an operand once.
+double least_packing_cycles(const Nest *nest, const Schedule *schedule, const Access *access);
+
+// The time from start to end, with the schedule's workers.
+double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycles);
+
+// How many times larger than its operand a pack is, because each tile has its own halo.
+double halo_growth(const Nest *nest, const Schedule *schedule, const Access *access);
+// The variables whose tiles each get their own halo.
+VarSet haloed_vars(const Nest *nest, const Schedule *schedule, const Access *access);
+
+#endif

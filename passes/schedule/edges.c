@@ -1,0 +1,83 @@
+// Where tiles meet the end of a range or the edge of a guard.
+#include <stdlib.h>
+
+#include "passes/schedule/schedule.h"
+
+enum { MAX_PEELED = 3 }; // tiles at each end
+
+VarSet tiled_vars(const Nest *nest, const Schedule *schedule) {
+    VarSet tiled = 0;
+    for (int v = 0; v < nest->vars.count; v++)
+        tiled |= (VarSet)(schedule->tile[v] > 1) << v;
+    return tiled;
+}
+
+bool is_packed_away(const Nest *nest, const Schedule *schedule, const NestCondition *condition) {
+    // One that clips a loop is still worth having: it saves the work.
+    return condition->pads >= 0 && schedule->packing[condition->pads] != PACK_NONE &&
+           (!condition->skips || condition->uses & tiled_vars(nest, schedule));
+}
+
+Resolution resolve_condition(const Nest *nest, const Schedule *schedule,
+                             const NestCondition *condition) {
+    if (is_packed_away(nest, schedule, condition))
+        return (Resolution){.method = BY_PACKING, .var = -1};
+    if (condition->skips && !(condition->uses & tiled_vars(nest, schedule)))
+        return (Resolution){.method = BY_CLIPPING, .var = -1};
+
+    int var = -1, looped = 0;
+    int64_t reach = 0;
+    for (VarSet rest = condition->uses; rest; rest &= rest - 1) {
+        int v = __builtin_ctz(rest);
+        if (schedule->tile[v] >= nest->extent[v])
+            continue;
+        looped++;
+        if (!has_var(condition->tangled, v) &&
+            llabs(condition->coefficient[v]) * nest->extent[v] > reach) {
+            reach = llabs(condition->coefficient[v]) * nest->extent[v];
+            var = v;
+        }
+    }
+    Resolution resolution = {.method = looped == 0 ? BY_PEELING : BY_TESTING, .var = var};
+    if (var < 0)
+        return resolution;
+
+    int64_t factor = condition->coefficient[var], tiles = tile_count(nest, schedule, var);
+    int64_t unclear =
+        min64(ceil_div(-condition->index->range.min, llabs(factor)), nest->extent[var]);
+    resolution.first_clear = factor > 0 ? ceil_div(unclear, schedule->tile[var]) : 0;
+    resolution.end_clear = factor > 0 ? tiles : (nest->extent[var] - unclear) / schedule->tile[var];
+    if (looped == 1 && tiles - (resolution.end_clear - resolution.first_clear) <= MAX_PEELED)
+        resolution.method = BY_PEELING;
+    return resolution;
+}
+
+int cut_into_segments(const Nest *nest, const Schedule *schedule, int var, Segment *segments) {
+    int64_t tile = schedule->tile[var], tiles = tile_count(nest, schedule, var);
+    int64_t whole_tiles = nest->extent[var] / tile;
+    int64_t peeled_head = 0, peeled_tail = tiles, first_clear = 0, end_clear = tiles;
+    EACH (condition, nest->conditions) {
+        if (!has_var(condition->uses, var))
+            continue;
+        Resolution resolution = resolve_condition(nest, schedule, condition);
+        if (resolution.var != var)
+            continue;
+        first_clear = max64(first_clear, resolution.first_clear);
+        end_clear = min64(end_clear, resolution.end_clear);
+        if (resolution.method == BY_PEELING) {
+            peeled_head = max64(peeled_head, resolution.first_clear);
+            peeled_tail = min64(peeled_tail, resolution.end_clear);
+        }
+    }
+
+    int count = 0;
+    for (int64_t first = 0, end; first < tiles; first = end) {
+        end = first < peeled_head || first >= peeled_tail ? first + 1 : peeled_tail;
+        int64_t cuts[] = {whole_tiles, first_clear, end_clear};
+        for (int i = 0; i < (first_clear < end_clear ? COUNT_OF(cuts) : 1); i++)
+            end = cuts[i] > first ? min64(end, cuts[i]) : end;
+        segments[count++] =
+            (Segment){first, end - first, min64(tile, nest->extent[var] - first * tile)};
+    }
+    return count;
+}

@@ -1,0 +1,81 @@
+// A schedule in words, for `texc show --as schedule`.
+#include <inttypes.h>
+
+#include "ir/print.h"
+#include "passes/schedule/cost.h"
+
+static const char *var_name(const Nest *nest, int var) {
+    return nest->vars.items[var]->name;
+}
+
+static const char *describe_tile(const Nest *nest, const Schedule *schedule) {
+    Text text = {0};
+    append(nest->context, &text, "vectors along %s, tile", var_name(nest, schedule->vector));
+    for (int v = 0; v < nest->vars.count; v++)
+        if (schedule->tile[v] > 1)
+            append(nest->context, &text, " %s:%" PRId64 "%s", var_name(nest, v), schedule->tile[v],
+                   v == schedule->shared ? " (sharing loads)" : "");
+    return text.chars;
+}
+
+static const char *describe_loops(const Nest *nest, const Schedule *schedule) {
+    Context *context = nest->context;
+    Text text = {0};
+    int block_order[MAX_VARS];
+    order_blocks(nest, block_order);
+    append(context, &text, "blocks");
+    size_t empty = text.length;
+    for (int i = 0; i < nest->vars.count; i++)
+        if (block_count(nest, schedule, block_order[i]) > 1)
+            append(context, &text, " %s:%" PRId64, var_name(nest, block_order[i]),
+                   schedule->block[block_order[i]]);
+    append(context, &text, "%s, loops", text.length == empty ? " none" : "");
+    empty = text.length;
+    for (int i = 0; i < nest->vars.count; i++)
+        if (tiles_per_block(schedule, schedule->order[i]) > 1)
+            append(context, &text, " %s", var_name(nest, schedule->order[i]));
+    append(context, &text, "%s", text.length == empty ? " none" : "");
+    EACH (access, nest->accesses) {
+        Packing packing = packing_of(nest, schedule, access);
+        if (packing != PACK_NONE)
+            append(context, &text, ", %s packed %s", access->tensor->name,
+                   packing == PACK_IN_BLOCK      ? "in each block"
+                   : access->tensor->is_constant ? "once"
+                                                 : "ahead");
+    }
+    append(context, &text, ", %d thread%s", schedule->workers, schedule->workers > 1 ? "s" : "");
+    return text.chars;
+}
+
+const char *explain_schedule(const Nest *nest, ScheduleList candidates, int chosen) {
+    static const char *const methods[] = {[BY_PACKING] = "packed in as padding",
+                                          [BY_CLIPPING] = "clips a loop",
+                                          [BY_PEELING] = "built into the tiles at the edge",
+                                          [BY_TESTING] = "tested in the tiles at the edge"};
+    Context *context = nest->context;
+    const Schedule *schedule = &candidates.items[chosen];
+    if (schedule->vector < 0)
+        return "one element\n";
+
+    Text text = {0};
+    append(context, &text, "%s\n%s\n", describe_tile(nest, schedule),
+           describe_loops(nest, schedule));
+    EACH (condition, nest->conditions)
+        append(context, &text, "%s >= 0: %s\n", index_text(context, condition->index),
+               methods[resolve_condition(nest, schedule, condition).method]);
+
+    TileCost tile = tile_cost(nest, schedule);
+    MemoryCost memory = memory_cost(nest, schedule);
+    append(context, &text,
+           "estimate %.3g cycles: instructions %.3g, misses in L1 %.3g, L2 %.3g, L3 %.3g, packing "
+           "%.3g\n",
+           schedule->cycles, tile.cycles, memory.misses[0], memory.misses[1], memory.misses[2],
+           memory.packing);
+    for (int i = 0; i < candidates.count; i++)
+        if (i != chosen)
+            append(context, &text, "not taken, %.2fx: %s; %s\n",
+                   candidates.items[i].cycles / schedule->cycles,
+                   describe_tile(nest, &candidates.items[i]),
+                   describe_loops(nest, &candidates.items[i]));
+    return text.chars;
+}

@@ -1,0 +1,292 @@
+// What the caches and the threads make of a schedule.
+//
+// Going outwards through the loops, data is reused from one turn of a loop to the next if all that
+// one turn touches fits in the cache.
+#include <math.h>
+#include <stdlib.h>
+
+#include "passes/analysis.h"
+#include "passes/schedule/cost.h"
+
+enum {
+    MAX_MODELLED = 8, // accesses
+    STREAMS = 32,     // runs that the hardware prefetches at once
+    PAGE_BYTES = 4096,
+    WAKE_CYCLES = 2500, // to start and join other workers
+    TASK_CYCLES = 60,
+    MAX_CHAIN = 8192, // terms added one after another, beyond which rounding errors build up
+};
+
+// For a miss in each level: each line of a long run, and the start of a run.
+static const double line_cycles[CACHE_LEVELS] = {1.4, 3.2, 6};
+static const double run_cycles[CACHE_LEVELS] = {0.8, 10, 30};
+
+static const double max_halo_growth = 1.7;
+
+void order_blocks(const Nest *nest, int *order) {
+    const Access *largest = nest->accesses.items;
+    EACH (access, nest->accesses)
+        if (access->tensor->size > largest->tensor->size)
+            largest = access;
+    int count = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        int first = pass ? nest->outputs : 0, end = pass ? nest->vars.count : nest->outputs;
+        for (int i = largest->used_count - 1; i >= 0; i--)
+            if (largest->by_stride[i] >= first && largest->by_stride[i] < end)
+                order[count++] = largest->by_stride[i];
+        for (int v = first; v < end; v++)
+            if (!has_var(largest->uses, v))
+                order[count++] = v;
+    }
+}
+
+static double growth_along(const Nest *nest, const Schedule *schedule, const Access *access,
+                           int var) {
+    const Value *load = padded_load(access->operand);
+    EACH (subscript, load->indices) {
+        double step = (double)llabs(index_coefficient(*subscript, nest->vars.items[var]));
+        double span = (double)((*subscript)->range.max - (*subscript)->range.min + 1);
+        if (step > 0)
+            return 1 +
+                   (span - step * (double)nest->extent[var]) / (step * (double)schedule->tile[var]);
+    }
+    return 1;
+}
+
+VarSet haloed_vars(const Nest *nest, const Schedule *schedule, const Access *access) {
+    for (int i = 0; i < access->used_count; i++) {
+        int v = access->by_stride[i];
+        if (v < nest->outputs && has_var(access->windowed, v) && schedule->tile[v] > 1 &&
+            growth_along(nest, schedule, access, v) <= max_halo_growth)
+            return 1U << v;
+    }
+    return 0;
+}
+
+double halo_growth(const Nest *nest, const Schedule *schedule, const Access *access) {
+    VarSet haloed = haloed_vars(nest, schedule, access);
+    return haloed ? growth_along(nest, schedule, access, __builtin_ctz(haloed)) : 1;
+}
+
+static double count_lines(const Nest *nest, Footprint footprint) {
+    double bytes = footprint.run_length * nest->element_bytes;
+    bool is_aligned =
+        footprint.runs == 1 || footprint.run_spacing * nest->element_bytes >= CACHE_LINE_BYTES;
+    double lines = bytes / CACHE_LINE_BYTES;
+    return footprint.runs * (is_aligned ? ceil(lines) : lines + 0.9);
+}
+
+// Instructions to copy one element into a pack.
+static double copy_cycles(const Nest *nest, const Schedule *schedule, const Access *access) {
+    // The pack's last axis is the vector's, or else that of a tiled variable.
+    int last = has_var(access->uses, schedule->vector) ? schedule->vector : -1;
+    for (int i = nest->vars.count - 1; i >= 0 && last < 0; i--)
+        if (has_var(access->uses, i) && i < nest->outputs && schedule->tile[i] > 1)
+            last = i;
+    bool is_plain = last < 0 || llabs(access->stride[last]) == 1 ||
+                    (has_var(access->windowed, last) && llabs(access->stride[last]) <= 4);
+    double width = last < 0 ? nest->lanes : (double)min64(schedule->tile[last], nest->lanes);
+    return halo_growth(nest, schedule, access) * (is_plain ? 2 : 2 + nest->lanes / 3.0) / width;
+}
+
+double least_packing_cycles(const Nest *nest, const Schedule *schedule, const Access *access) {
+    if (access->tensor->is_constant)
+        return 0;
+    return footprint_of(nest, access, nest->extent).elements * copy_cycles(nest, schedule, access);
+}
+
+// One access, or the partial sums, as the loops widen round it.
+typedef struct {
+    const Access *access;
+    double density; // lines for each element if it is packed, else 0
+    Footprint footprint;
+    double lines;
+    double misses[CACHE_LEVELS];
+    double run_lines; // the length of the runs that the prefetchers see
+} Stream;
+
+typedef struct {
+    const Nest *nest;
+    int64_t box[MAX_VARS];
+    Stream streams[MAX_MODELLED + 1];
+    int count;
+} Traffic;
+
+static void measure(const Traffic *traffic, Stream *stream) {
+    stream->footprint = footprint_of(traffic->nest, stream->access, traffic->box);
+    stream->lines = stream->density > 0 ? stream->footprint.elements * stream->density
+                                        : count_lines(traffic->nest, stream->footprint);
+    if (stream->density > 0)
+        stream->run_lines = 64;
+    else if (stream->footprint.runs <= STREAMS || stream->run_lines == 0)
+        stream->run_lines = fmin(stream->lines / stream->footprint.runs, 64);
+}
+
+// The share that has been evicted before it is used again, by how full the cache is.
+static double evicted_share(double fullness) {
+    return fullness < 0.45 ? 0 : fullness < 1.25 ? (fullness - 0.45) * 1.15 : 1 - 0.1 / fullness;
+}
+
+// Runs a power of two apart fall in the same few sets of a cache.
+static double conflict_fullness(const Nest *nest, const Stream *stream, int level) {
+    const Target *target = nest->target;
+    if (stream->density > 0 || stream->footprint.runs == 1 || level == CACHE_LEVELS - 1)
+        return 0;
+    double way_bytes = (double)target->cache_bytes[level] / target->cache_ways[level];
+    bool has_huge_pages = stream->access->tensor->size * nest->element_bytes >= 2 << 20;
+    double period = fmin((double)stream->footprint.run_spacing * nest->element_bytes,
+                         has_huge_pages ? way_bytes : PAGE_BYTES);
+    return 0.7 * stream->footprint.runs * fmin(period, way_bytes) /
+           (double)target->cache_bytes[level];
+}
+
+// Takes in a loop that widens `var` to `values` in `turns`, or with no variable repeats it all.
+static void widen(Traffic *traffic, int var, int64_t values, double turns, double sharers) {
+    const Nest *nest = traffic->nest;
+    double bytes = 0, evicted[CACHE_LEVELS];
+    for (int s = 0; s < traffic->count; s++)
+        bytes += traffic->streams[s].lines * CACHE_LINE_BYTES;
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        evicted[level] = evicted_share(bytes / (double)nest->target->cache_bytes[level] /
+                                       (level < CACHE_LEVELS - 1 ? sharers : 1));
+    if (var >= 0)
+        traffic->box[var] = values;
+
+    for (Stream *stream = traffic->streams; stream < traffic->streams + traffic->count; stream++) {
+        double lost[CACHE_LEVELS], old_lines = stream->lines;
+        for (int level = 0; level < CACHE_LEVELS; level++)
+            lost[level] =
+                fmax(evicted[level], evicted_share(conflict_fullness(nest, stream, level)));
+        if (var >= 0 && has_var(stream->access->uses, var))
+            measure(traffic, stream);
+        double growth = var >= 0 ? fmin(stream->lines / old_lines, turns) : 0;
+        for (int level = 0; level < CACHE_LEVELS; level++)
+            stream->misses[level] *=
+                lost[level] * (var >= 0 ? turns : 1) + (1 - lost[level]) * growth;
+    }
+}
+
+static void add_stream(Traffic *traffic, const Access *access, double density) {
+    Stream *stream = &traffic->streams[traffic->count++];
+    *stream = (Stream){.access = access, .density = density};
+    measure(traffic, stream);
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        stream->misses[level] = stream->lines;
+}
+
+// The cycles for each line of a tensor that is read straight through from wherever it fits.
+static double sweep_cycles(const Nest *nest, double bytes, double run_lines) {
+    double cycles = 0;
+    for (int level = 0; level < CACHE_LEVELS; level++)
+        cycles += evicted_share(bytes / (double)nest->target->cache_bytes[level]) *
+                  (line_cycles[level] + run_cycles[level] / run_lines);
+    return cycles;
+}
+
+static double packing_cycles(const Nest *nest, const Schedule *schedule, const Access *access) {
+    if (packing_of(nest, schedule, access) == PACK_NONE || access->tensor->is_constant)
+        return 0;
+    bool is_ahead = packing_of(nest, schedule, access) == PACK_AHEAD;
+    int64_t box[MAX_VARS];
+    double copies = 1;
+    for (int v = 0; v < nest->vars.count; v++) {
+        box[v] = is_ahead ? nest->extent[v] : min64(schedule->block[v], nest->extent[v]);
+        copies *= (double)ceil_div(nest->extent[v], box[v]);
+    }
+    Footprint source = footprint_of(nest, access, box);
+    double lines = count_lines(nest, source), bytes = source.elements * nest->element_bytes;
+    double reading = lines * sweep_cycles(nest, (double)access->tensor->size * nest->element_bytes,
+                                          lines / source.runs);
+    double writing = bytes / CACHE_LINE_BYTES * halo_growth(nest, schedule, access) *
+                     sweep_cycles(nest, 2 * bytes, 8);
+    double start = is_ahead ? 100 + (schedule->workers > 1 ? WAKE_CYCLES : 0) : 40;
+    return copies * (source.elements * copy_cycles(nest, schedule, access) +
+                     0.7 * (reading + writing) + start);
+}
+
+MemoryCost memory_cost(const Nest *nest, const Schedule *schedule) {
+    Traffic traffic = {.nest = nest};
+    MemoryCost cost = {0};
+    double reduction_blocks = 1, per_element = (double)nest->element_bytes / CACHE_LINE_BYTES;
+    for (int v = 0; v < nest->vars.count; v++) {
+        traffic.box[v] = min64(schedule->tile[v], nest->extent[v]);
+        reduction_blocks *= v >= nest->outputs ? (double)block_count(nest, schedule, v) : 1;
+    }
+    const Access *store = &nest->accesses.items[nest->accesses.count - 1];
+    EACH (access, nest->accesses) {
+        bool is_packed = packing_of(nest, schedule, access) != PACK_NONE;
+        double density = is_packed ? per_element * halo_growth(nest, schedule, access) : 0;
+        if (access == store && reduction_blocks > 1) // the partial sums stand in for the output
+            density = per_element * (schedule->vector >= nest->outputs ? nest->lanes : 1);
+        if (traffic.count < MAX_MODELLED || access == store)
+            add_stream(&traffic, access, density);
+        cost.packing += packing_cycles(nest, schedule, access);
+    }
+
+    int block_order[MAX_VARS];
+    order_blocks(nest, block_order);
+    for (int i = nest->vars.count - 1; i >= 0; i--) {
+        int v = schedule->order[i];
+        int64_t values = min64(schedule->block[v], nest->extent[v]);
+        if (values > traffic.box[v])
+            widen(&traffic, v, values, (double)values / (double)traffic.box[v], 1);
+    }
+    for (int i = nest->vars.count - 1; i >= 0; i--) {
+        int v = block_order[i];
+        if (nest->extent[v] > traffic.box[v])
+            widen(&traffic, v, nest->extent[v], (double)nest->extent[v] / (double)traffic.box[v],
+                  1);
+    }
+    widen(&traffic, -1, 0, 1, schedule->workers);
+
+    for (const Stream *stream = traffic.streams; stream < traffic.streams + traffic.count; stream++)
+        for (int level = 0; level < CACHE_LEVELS; level++)
+            cost.misses[level] += stream->misses[level] * (stream->access == store ? 1.5 : 1) *
+                                  (line_cycles[level] + run_cycles[level] / stream->run_lines);
+    if (reduction_blocks > 1) {
+        Footprint output = footprint_of(nest, store, nest->extent);
+        cost.misses[1] += count_lines(nest, output) *
+                          sweep_cycles(nest, output.elements * nest->element_bytes, 4);
+    }
+    return cost;
+}
+
+// The share of the work that falls to the worker that ends last.
+static double longest_share(const Nest *nest, const Schedule *schedule, double tasks) {
+    double full_task = 1, workers = schedule->workers;
+    for (int v = 0; v < nest->outputs; v++)
+        full_task *= fmin((double)schedule->block[v] / (double)nest->extent[v], 1);
+    if (schedule->workers == 1)
+        return 1;
+    // Cores are never equally fast, so short tasks that can be stolen are worth a little.
+    return fmin(ceil(tasks / workers) * full_task, (1 + full_task * (workers - 1)) / workers) +
+           0.04 * full_task;
+}
+
+double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycles) {
+    double tasks = 1, reduction_blocks = 1, output_vectors = 1, chain = 1, loop_starts = 0,
+           turns = 1;
+    for (int i = 0; i < nest->vars.count; i++) {
+        int v = schedule->order[i];
+        double lanes = v == schedule->vector ? (double)min64(nest->lanes, nest->extent[v]) : 1;
+        *(v < nest->outputs ? &tasks : &reduction_blocks) *= (double)block_count(nest, schedule, v);
+        if (v >= nest->outputs) {
+            chain *= (double)schedule->block[v] /
+                     (v == schedule->vector ? (double)schedule->tile[v] : 1);
+        } else {
+            output_vectors *= (double)nest->extent[v] / lanes;
+            loop_starts += tiles_per_block(schedule, v) > 1 ? turns : 0;
+            turns *= (double)tiles_per_block(schedule, v);
+        }
+    }
+    double tiles = tasks * turns;
+    double compute = tile_cycles + tasks * reduction_blocks * (TASK_CYCLES + 5 * loop_starts) +
+                     (reduction_blocks - 1) * (2 * output_vectors + 30 * tiles);
+    MemoryCost memory = memory_cost(nest, schedule);
+    double waiting = memory.misses[0] + memory.misses[1] + memory.misses[2];
+    double cycles = fmax(compute, waiting) + 0.3 * fmin(compute, waiting) + memory.packing;
+    if (chain > MAX_CHAIN && nest->reduction->reducer == OP_ADD && nest->type != TYPE_I32)
+        cycles *= 1 + log2(chain / MAX_CHAIN);
+    return cycles * longest_share(nest, schedule, tasks) +
+           (schedule->workers > 1 ? WAKE_CYCLES : 0);
+}

@@ -1,0 +1,72 @@
+// A stage as the scheduler sees it: loops, the strides of its memory accesses, and its conditions.
+// Variables go by their position in `vars`.
+#ifndef TEXC_PASSES_SCHEDULE_NEST_H
+#define TEXC_PASSES_SCHEDULE_NEST_H
+
+#include "ir/program.h"
+#include "ir/target.h"
+
+typedef uint32_t VarSet;
+
+static inline bool has_var(VarSet set, int var) {
+    return set >> var & 1;
+}
+
+enum { MAX_PACKS = 3 }; // only the first accesses can be packed
+
+// The loads of a tensor that differ only by constants, or the store.
+typedef struct {
+    Tensor *tensor;
+    const Value *operand; // the first load with the guard that pads it; NULL for the store
+    const Index *position;
+    int copies;
+    int64_t stride[MAX_VARS]; // elements
+    VarSet uses;
+    VarSet tangled;  // those that are inside a quotient, a remainder or a product
+    VarSet windowed; // those that share a subscript and overlap in it, like h + r
+    int by_stride[MAX_VARS], used_count; // the variables that it uses, shortest stride first
+    bool in_reduction, can_pack;
+} Access;
+
+typedef struct {
+    const Index *index;
+    VarSet uses, tangled;
+    int64_t coefficient[MAX_VARS];
+    double share; // of the points at which it holds
+    bool skips;   // nothing need be done where it fails
+    int pads;     // the access whose padding it is, or -1
+} NestCondition;
+
+typedef struct {
+    Context *context;
+    const Target *target;
+    ElementType type;
+    int element_bytes, lanes;
+
+    const Stage *stage;
+    const Value *reduction; // or NULL
+    VarList vars;           // those of the output, then those of the reduction
+    int outputs;
+    int64_t extent[MAX_VARS];
+    VarSet cases; // output variables that choose between formulas, and so must be unrolled
+
+    LIST(Access) accesses; // those in the reduction first, the store last
+    LIST(NestCondition) conditions;
+    int term_cost, output_cost; // vector instructions
+} Nest;
+
+Nest nest_of(const Program *program, const Stage *stage, const Target *target);
+
+// The variables in a subscript, if they overlap there; else none.
+VarSet window_of(const Nest *nest, const Index *subscript);
+
+// The elements that an access touches while each variable takes `box` neighbouring values.
+typedef struct {
+    double elements;
+    double runs, run_length; // pieces with no gap of a cache line, and the elements that each spans
+    int64_t run_spacing;     // the largest power of two that divides the distances between pieces
+} Footprint;
+
+Footprint footprint_of(const Nest *nest, const Access *access, const int64_t *box);
+
+#endif

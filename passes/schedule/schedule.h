@@ -1,0 +1,101 @@
+// A schedule is plain data. Every stage is lowered to the same loops:
+//
+//     for each block of the outputs            the tasks, which threads share
+//       for each block of the reduction
+//         pack operands
+//         for each tile of outputs in the block
+//           for each tile of the reduction in the block
+//             the tile, unrolled, in vectors
+#ifndef TEXC_PASSES_SCHEDULE_SCHEDULE_H
+#define TEXC_PASSES_SCHEDULE_SCHEDULE_H
+
+#include "passes/schedule/nest.h"
+
+// A pack copies an operand into the order in which it is read, padding included.
+typedef enum {
+    PACK_NONE,
+    PACK_AHEAD,    // whole, by an earlier step; a constant's is done once
+    PACK_IN_BLOCK, // each block's part, into the worker's scratch memory
+} Packing;
+
+typedef struct {
+    int vector; // the variable along the lanes, or -1 if the stage has none
+    // The reduction variable whose unrolled steps share their loads, or -1. The steps of the others
+    // each load afresh, which needs fewer registers.
+    int shared;
+    int64_t tile[MAX_VARS];  // values in one tile; for `vector`, whole vectors
+    int64_t block[MAX_VARS]; // values in one block: whole tiles
+    int order[MAX_VARS];     // of the tile loops, outermost first; outputs before the reduction
+    Packing packing[MAX_PACKS];
+    int workers;
+    double cycles; // estimated
+} Schedule;
+
+typedef LIST(Schedule) ScheduleList;
+
+typedef enum {
+    ROLE_STEP,  // runs on every call
+    ROLE_SETUP, // runs once, so small code matters more than speed
+    ROLE_PACK,  // runs inside another stage's block
+} Role;
+
+// The most promising schedules, cheapest first.
+ScheduleList find_schedules(const Nest *nest, Role role, int threads);
+// Any legal one, for testing.
+Schedule random_schedule(const Nest *nest, Role role, int threads, uint64_t *seed);
+const char *explain_schedule(const Nest *nest, ScheduleList candidates, int chosen);
+
+static inline int64_t tile_count(const Nest *nest, const Schedule *schedule, int var) {
+    return ceil_div(nest->extent[var], schedule->tile[var]);
+}
+
+static inline int64_t block_count(const Nest *nest, const Schedule *schedule, int var) {
+    return ceil_div(nest->extent[var], schedule->block[var]);
+}
+
+static inline int64_t tiles_per_block(const Schedule *schedule, int var) {
+    return schedule->block[var] / schedule->tile[var];
+}
+
+static inline Packing packing_of(const Nest *nest, const Schedule *schedule, const Access *access) {
+    return access->can_pack ? schedule->packing[access - nest->accesses.items] : PACK_NONE;
+}
+
+// The order of the block loops, outermost first: that in which the largest tensor lies in memory.
+void order_blocks(const Nest *nest, int *order);
+
+// The variables that have more than one value in a tile.
+VarSet tiled_vars(const Nest *nest, const Schedule *schedule);
+
+// Whether a pack has made the condition needless.
+bool is_packed_away(const Nest *nest, const Schedule *schedule, const NestCondition *condition);
+
+// How a condition is kept out of the inner loops.
+typedef struct {
+    enum {
+        BY_PACKING,
+        BY_CLIPPING, // a loop's bounds
+        BY_PEELING,  // tiles at the edge of `var` get their own code, with the outcome built in
+        BY_TESTING,  // tiles at the edge of `var`, or all if it is -1, test it
+    } method;
+    int var;
+    int64_t first_clear, end_clear; // the tiles of `var` in which it always holds
+} Resolution;
+
+Resolution resolve_condition(const Nest *nest, const Schedule *schedule,
+                             const NestCondition *condition);
+
+// Neighbouring tiles of a variable that share their code.
+typedef struct {
+    int64_t first, count;
+    int64_t size; // values in each tile
+} Segment;
+
+enum { MAX_SEGMENTS = 12 };
+
+int cut_into_segments(const Nest *nest, const Schedule *schedule, int var, Segment *segments);
+
+// The access whose loads are used one after another while the others wait in registers, or NULL.
+const Access *streamed_access(const Nest *nest, const Schedule *schedule);
+
+#endif

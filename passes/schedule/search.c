@@ -1,0 +1,361 @@
+// Lists the register tiles and costs their instructions; then, for the few best, settles the
+// blocks, the loop order and the packs one choice at a time.
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "passes/schedule/cost.h"
+
+enum {
+    FINALISTS = 10,
+    FINALISTS_PER_KIND = 3,
+    MAX_UNROLLED = 11,       // extent of a reduction variable that is unrolled whole
+    MAX_INSTRUCTIONS = 2600, // which LLVM compiles in about 60 ms
+    MAX_PLAIN_VECTORS = 16,  // in the tile of a stage with no reduction
+};
+
+typedef struct {
+    const Nest *nest;
+    Role role;
+    int threads;
+    ScheduleList finalists; // cheapest first
+} Search;
+
+// Code is never free, and where speed matters less, it counts for more.
+static double code_penalty(const Search *search, double instructions) {
+    double excess =
+        instructions / (search->role == ROLE_STEP ? MAX_INSTRUCTIONS : MAX_INSTRUCTIONS / 8.0);
+    return 1 + (search->role == ROLE_SETUP ? 1 : 0.03) * excess + 4 * fmax(excess - 1, 0);
+}
+
+static bool packs_changing_operand(const Nest *nest, const Schedule *schedule) {
+    EACH (access, nest->accesses)
+        if (packing_of(nest, schedule, access) != PACK_NONE && !access->tensor->is_constant)
+            return true;
+    return false;
+}
+
+// The instruction costs cannot judge between kinds, so each is given places among the finalists.
+static bool is_same_kind(const Nest *nest, const Schedule *a, const Schedule *b) {
+    return a->vector == b->vector &&
+           packs_changing_operand(nest, a) == packs_changing_operand(nest, b);
+}
+
+static void admit(Search *search, const Schedule *schedule) {
+    ScheduleList *list = &search->finalists;
+    int rivals = 0, dropped = -1;
+    for (int i = 0; i < list->count; i++)
+        if (is_same_kind(search->nest, &list->items[i], schedule) && ++rivals == FINALISTS_PER_KIND)
+            dropped = i;
+    if (dropped < 0 && list->count == FINALISTS)
+        dropped = FINALISTS - 1;
+    if (dropped >= 0 && list->items[dropped].cycles <= schedule->cycles)
+        return;
+
+    int at = dropped >= 0 ? dropped : list->count;
+    if (dropped < 0)
+        PUSH(search->nest->context, *list, *schedule);
+    for (; at > 0 && list->items[at - 1].cycles > schedule->cycles; at--)
+        list->items[at] = list->items[at - 1];
+    list->items[at] = *schedule;
+}
+
+static void consider(Search *search, Schedule *schedule) {
+    const Nest *nest = search->nest;
+    TileCost cost = tile_cost(nest, schedule);
+    schedule->cycles = cost.cycles;
+    EACH (access, nest->accesses)
+        if (packing_of(nest, schedule, access) != PACK_NONE)
+            schedule->cycles += least_packing_cycles(nest, schedule, access);
+    schedule->cycles *= code_penalty(search, cost.instructions);
+    if (isfinite(schedule->cycles))
+        admit(search, schedule);
+}
+
+// A constant is always packed. A changing operand is tried packed if that makes its vectors
+// contiguous or takes its padding out of the tile; the caches may ask for it later.
+static void try_packs(Search *search, Schedule schedule) {
+    const Nest *nest = search->nest;
+    bool helps[MAX_PACKS] = {0}, any_helps = false;
+    for (int a = 0; a < MAX_PACKS && a < nest->accesses.count && search->role == ROLE_STEP; a++) {
+        const Access *access = &nest->accesses.items[a];
+        if (!access->can_pack)
+            continue;
+        schedule.packing[a] = access->tensor->is_constant ? PACK_AHEAD : PACK_NONE;
+        helps[a] = has_var(access->uses, schedule.vector) &&
+                   (access->stride[schedule.vector] != 1 ||
+                    nest->extent[schedule.vector] % nest->lanes != 0);
+        EACH (condition, nest->conditions)
+            helps[a] |= condition->pads == a && condition->uses & tiled_vars(nest, &schedule);
+        helps[a] &= !access->tensor->is_constant;
+        any_helps |= helps[a];
+    }
+    consider(search, &schedule);
+    for (int a = 0; a < MAX_PACKS; a++)
+        schedule.packing[a] = helps[a] ? PACK_IN_BLOCK : schedule.packing[a];
+    if (any_helps)
+        consider(search, &schedule);
+}
+
+static void move_in_order(Schedule *schedule, int from, int to) {
+    int var = schedule->order[from];
+    for (int step = from < to ? 1 : -1; from != to; from += step)
+        schedule->order[from] = schedule->order[from + step];
+    schedule->order[to] = var;
+}
+
+// The reduction's loops follow the largest operand, but a short innermost one gives way to the
+// longest.
+static void order_reduction(const Nest *nest, Schedule *schedule) {
+    enum { SHORT_LOOP = 12 };
+    int longest = -1, innermost = -1;
+    for (int i = nest->outputs; i < nest->vars.count; i++) {
+        int64_t tiles = tile_count(nest, schedule, schedule->order[i]);
+        if (tiles > 1 &&
+            (longest < 0 || tiles >= tile_count(nest, schedule, schedule->order[longest])))
+            longest = i;
+        innermost = tiles > 1 ? i : innermost;
+    }
+    if (longest >= 0 && tile_count(nest, schedule, schedule->order[innermost]) < SHORT_LOOP)
+        move_in_order(schedule, longest, nest->vars.count - 1);
+}
+
+// Short variables of the reduction that share a condition or a window with a tiled output.
+static VarSet find_taps(const Nest *nest, const Schedule *schedule) {
+    VarSet tiled = tiled_vars(nest, schedule), taps = 0;
+    EACH (condition, nest->conditions)
+        taps |= condition->uses & tiled ? condition->uses : 0;
+    EACH (access, nest->accesses)
+        for (int v = 0; v < nest->outputs; v++)
+            for (int r = nest->outputs; r < nest->vars.count; r++) {
+                int64_t ratio =
+                    has_var(access->windowed & tiled, v) && has_var(access->windowed, r)
+                        ? llabs(access->stride[v]) * 8 / max64(llabs(access->stride[r]), 1)
+                        : 0;
+                taps |= (VarSet)(ratio >= 2 && ratio <= 32) << r;
+            }
+    for (int v = 0; v < nest->vars.count; v++)
+        if (v < nest->outputs || v == schedule->vector || nest->extent[v] > MAX_UNROLLED)
+            taps &= ~(1U << v);
+    return taps;
+}
+
+static void try_unrolled(Search *search, Schedule schedule, VarSet whole, int shared) {
+    for (int v = 0; v < search->nest->vars.count; v++)
+        schedule.tile[v] = has_var(whole, v) ? search->nest->extent[v] : schedule.tile[v];
+    schedule.shared = shared;
+    order_reduction(search->nest, &schedule);
+    try_packs(search, schedule);
+}
+
+static void try_reduction_tiles(Search *search, Schedule schedule) {
+    const Nest *nest = search->nest;
+    VarSet taps = find_taps(nest, &schedule), tiny = 0;
+    for (int v = nest->outputs; v < nest->vars.count; v++)
+        tiny |= (VarSet)(nest->extent[v] <= 4 && v != schedule.vector) << v;
+
+    try_unrolled(search, schedule, 0, -1);
+    if (taps)
+        try_unrolled(search, schedule, taps, -1);
+    if (tiny & ~taps) // all of them, and all but the outermost
+        for (VarSet some = tiny & ~taps, tries = 0; some && tries < 2; some &= some - 1, tries++)
+            try_unrolled(search, schedule, taps | some, -1);
+
+    for (int v = nest->outputs; v < nest->vars.count; v++) {
+        if (has_var(taps, v)) {
+            try_unrolled(search, schedule, taps, v);
+            if (taps != 1U << v)
+                try_unrolled(search, schedule, 1U << v, v);
+            continue;
+        }
+        // Unrolled along its rows, a strided operand can be transposed in registers.
+        bool transposes = false;
+        EACH (access, nest->accesses)
+            transposes |= access->in_reduction && v != schedule.vector && access->stride[v] == 1 &&
+                          llabs(access->stride[schedule.vector]) > 1 &&
+                          !access->tensor->is_constant;
+        if (transposes) {
+            Schedule columns = schedule;
+            columns.tile[v] = min64(nest->extent[v], 16 / nest->element_bytes);
+            try_unrolled(search, columns, taps, v);
+        }
+    }
+}
+
+// Sizes that leave the last tile as large as it can be.
+static bool is_balanced(int64_t extent, int64_t size) {
+    return size <= extent && ceil_div(extent, ceil_div(extent, size)) == size;
+}
+
+// Tiles up to `more` further output variables from `first` on, within `room` vectors.
+static void try_output_tiles(Search *search, Schedule *schedule, int first, int more,
+                             int64_t room) {
+    const Nest *nest = search->nest;
+    try_reduction_tiles(search, *schedule);
+    for (int v = first; v < nest->outputs && more > 0; v++) {
+        if (v == schedule->vector || schedule->tile[v] > 1)
+            continue;
+        for (int64_t size = 2; size <= room; size++) {
+            bool is_whole = size == nest->extent[v];
+            if (nest->reduction ? !is_balanced(nest->extent[v], size)
+                                : size > nest->extent[v] || (!is_whole && (size & (size - 1))))
+                continue;
+            // A second variable is tiled only if the first ran out, or vectors give no reuse.
+            schedule->tile[v] = size;
+            if (schedule->vector >= nest->outputs)
+                try_output_tiles(search, schedule, v + 1, more - 1, room / size);
+            else
+                try_output_tiles(search, schedule, 0, is_whole ? more - 1 : 0, room / size);
+        }
+        schedule->tile[v] = 1;
+    }
+}
+
+static Schedule plain_schedule(const Nest *nest, int vector) {
+    Schedule schedule = {.vector = vector, .shared = -1, .workers = 1};
+    order_blocks(nest, schedule.order);
+    for (int v = 0; v < nest->vars.count; v++)
+        schedule.tile[v] = v == vector               ? nest->lanes
+                           : has_var(nest->cases, v) ? nest->extent[v]
+                                                     : 1;
+    return schedule;
+}
+
+static void try_vectors(Search *search) {
+    const Nest *nest = search->nest;
+    int64_t room = nest->reduction ? nest->target->registers - 1
+                   : nest->cases   ? 1
+                                   : MAX_PLAIN_VECTORS;
+    int64_t widest = 0;
+    for (int v = 0; v < nest->vars.count; v++)
+        widest = max64(widest, min64(nest->extent[v], nest->lanes));
+    for (int v = 0; v < nest->vars.count; v++) {
+        if (has_var(nest->cases, v) || (4 * nest->extent[v] <= widest && nest->reduction))
+            continue;
+        Schedule schedule = plain_schedule(nest, v);
+        int64_t vectors = ceil_div(nest->extent[v], nest->lanes);
+        for (int64_t count = 1; count <= min64(room, 12); count++) {
+            schedule.tile[v] = count * nest->lanes;
+            if (is_balanced(vectors, count) && (nest->reduction || count <= 4))
+                try_output_tiles(search, &schedule, 0, 2, room / count);
+        }
+    }
+    if (search->finalists.count == 0)
+        PUSH(nest->context, search->finalists, plain_schedule(nest, nest->vars.count - 1));
+}
+
+typedef struct {
+    const Search *search;
+    Schedule best;
+    TileCost tile;
+    bool improved;
+} Descent;
+
+static void offer(Descent *descent, const Schedule *schedule, TileCost tile) {
+    double cycles = total_cycles(descent->search->nest, schedule, tile.cycles) *
+                    code_penalty(descent->search, tile.instructions);
+    if (cycles < descent->best.cycles * 0.9995) {
+        descent->best = *schedule;
+        descent->best.cycles = cycles;
+        descent->tile = tile;
+        descent->improved = true;
+    }
+}
+
+static void offer_blocks(Descent *descent, int var) {
+    Schedule schedule = descent->best;
+    int64_t tiles = tile_count(descent->search->nest, &schedule, var), tried = 0;
+    // Long ranges take longer strides, so that the time does not grow with the extents.
+    int64_t growth = tiles > 4096 ? 4 : 2;
+    for (int64_t blocks = 1; tried != 1;
+         blocks = blocks < 4 && growth == 2 ? blocks + 1 : blocks * growth) {
+        if (ceil_div(tiles, blocks) == tried)
+            continue;
+        tried = ceil_div(tiles, blocks);
+        schedule.block[var] = tried * schedule.tile[var];
+        if (schedule.block[var] != descent->best.block[var])
+            offer(descent, &schedule, descent->tile);
+    }
+}
+
+static void offer_orders(Descent *descent) {
+    const Nest *nest = descent->search->nest;
+    Schedule start = descent->best;
+    for (int i = 0; i < nest->outputs; i++)
+        for (int to = 0; to < nest->outputs && nest->outputs > 1; to += nest->outputs - 1) {
+            Schedule schedule = start;
+            move_in_order(&schedule, i, to);
+            if (i != to)
+                offer(descent, &schedule, descent->tile);
+        }
+}
+
+static Schedule descend(const Search *search, Schedule start, TileCost tile) {
+    enum { MAX_ROUNDS = 3 };
+    const Nest *nest = search->nest;
+    Descent descent = {.search = search, .best = start};
+    descent.best.cycles = INFINITY;
+    offer(&descent, &start, tile);
+    for (int round = 0; round < MAX_ROUNDS && descent.improved; round++) {
+        descent.improved = false;
+        offer_orders(&descent);
+        for (int i = 0; i < nest->vars.count; i++)
+            offer_blocks(&descent, descent.best.order[i]);
+    }
+    if (start.workers > 1) {
+        start = descent.best;
+        start.workers = 1;
+        offer(&descent, &start, tile);
+    }
+    return descent.best;
+}
+
+// Tries each way to pack the changing operands, one operand after another.
+static Schedule settle(const Search *search, Schedule start) {
+    const Nest *nest = search->nest;
+    start.workers = search->threads;
+    for (int v = 0; v < nest->vars.count; v++)
+        start.block[v] = tile_count(nest, &start, v) * start.tile[v];
+    TileCost tile = tile_cost(nest, &start);
+    if (!isfinite(tile.cycles))
+        tile = (TileCost){.cycles = var_points(nest->vars)};
+    Schedule best = descend(search, start, tile);
+
+    for (int a = 0; a < MAX_PACKS && a < nest->accesses.count && search->role == ROLE_STEP; a++) {
+        const Access *access = &nest->accesses.items[a];
+        if (!access->can_pack || access->tensor->is_constant)
+            continue;
+        Packing first = start.packing[a];
+        for (Packing packing = PACK_AHEAD; packing <= PACK_IN_BLOCK; packing++) {
+            start.packing[a] = packing;
+            tile = tile_cost(nest, &start);
+            double floor =
+                (tile.cycles + least_packing_cycles(nest, &start, access)) / search->threads;
+            Schedule packed =
+                packing != first && floor < best.cycles ? descend(search, start, tile) : best;
+            best = packed.cycles < best.cycles ? packed : best;
+        }
+        start.packing[a] = best.packing[a];
+    }
+    return best;
+}
+
+static int compare_cycles(const void *a, const void *b) {
+    double first = ((const Schedule *)a)->cycles, second = ((const Schedule *)b)->cycles;
+    return (first > second) - (first < second);
+}
+
+ScheduleList find_schedules(const Nest *nest, Role role, int threads) {
+    Search search = {.nest = nest, .role = role, .threads = threads};
+    try_vectors(&search);
+    ScheduleList settled = {0};
+    double least = INFINITY;
+    EACH (finalist, search.finalists) {
+        if (finalist->cycles / threads > 1.15 * least) // memory can only add to it
+            break;
+        PUSH(nest->context, settled, settle(&search, *finalist));
+        least = fmin(least, settled.items[settled.count - 1].cycles);
+    }
+    qsort(settled.items, (size_t)settled.count, sizeof(Schedule), compare_cycles);
+    return settled;
+}

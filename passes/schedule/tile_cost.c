@@ -1,0 +1,280 @@
+// What the instructions of a tile cost.
+#include <math.h>
+#include <stdlib.h>
+
+#include "passes/schedule/cost.h"
+
+enum { LATENCY = 4, CHUNK_BYTES = 16 };
+
+// Instructions, by the port that they need.
+typedef struct {
+    double arithmetic, shuffles, loads, stores, scalar;
+} Work;
+
+static double work_instructions(Work work) {
+    return work.arithmetic + work.shuffles + work.loads + work.stores + work.scalar;
+}
+
+static double work_cycles(Work work) {
+    double busiest = fmax(fmax((work.arithmetic + work.shuffles / 2) / 2, work.shuffles / 1.5),
+                          fmax((work.loads + work.stores) / 2, work.stores));
+    // No port is ever used perfectly, so every instruction counts for a little.
+    return fmax(busiest, work_instructions(work) / 4.5) +
+           0.04 * (work_instructions(work) - work.arithmetic);
+}
+
+// The distinct loads or stores of an access, in a box that counts vectors along `vector`.
+static double count_accesses(const Nest *nest, const Schedule *schedule, const Access *access,
+                             const int64_t *box) {
+    int vector = schedule->vector;
+    if (!access->windowed || (vector >= 0 && has_var(access->windowed, vector))) {
+        double count = 1;
+        for (int i = 0; i < access->used_count; i++)
+            count *= (double)box[access->by_stride[i]];
+        return count * access->copies;
+    }
+    return footprint_of(nest, access, box).elements * access->copies;
+}
+
+static bool is_aligned(const Nest *nest, const Access *access, int vector) {
+    int64_t offsets = access->position->constant;
+    for (int i = 0; i < access->used_count; i++)
+        offsets |= access->by_stride[i] == vector ? 0 : access->stride[access->by_stride[i]];
+    return offsets % nest->lanes == 0 && access->copies == 1;
+}
+
+// How many neighbouring elements the tile wants from each lane's row, up to one chunk.
+static double column_count(const Nest *nest, const Access *access, int vector, const int64_t *box) {
+    int64_t columns = access->copies;
+    for (int i = 0; i < access->used_count; i++) {
+        int v = access->by_stride[i];
+        if (v != vector && llabs(access->stride[v]) == 1 && !has_var(access->tangled, v))
+            columns = max64(columns, box[v]);
+    }
+    return (double)columns / (double)ceil_div(columns, CHUNK_BYTES / nest->element_bytes);
+}
+
+static void add_access_work(const Nest *nest, const Schedule *schedule, const Access *access,
+                            const int64_t *box, bool in_vectors, Work *work) {
+    int vector = schedule->vector;
+    double count = count_accesses(nest, schedule, access, box);
+    double *moves = access->operand ? &work->loads : &work->stores;
+    if (!in_vectors || !has_var(access->uses, vector)) {
+        *moves += count;
+        return;
+    }
+    bool is_repacked =
+        packing_of(nest, schedule, access) != PACK_NONE && !has_var(access->windowed, vector);
+    double lanes = (double)min64(nest->lanes, nest->extent[vector]);
+    int64_t stride = llabs(access->stride[vector]);
+    if (is_repacked) {
+        *moves += count;
+    } else if (has_var(access->tangled, vector)) {
+        *moves += count * lanes;
+        work->shuffles += count * lanes;
+        work->scalar += count * lanes * 6;
+    } else if (stride == 1) {
+        double crossings = is_aligned(nest, access, vector)
+                               ? 0
+                               : (double)nest->target->vector_bytes / CACHE_LINE_BYTES;
+        *moves += count * (1 + crossings);
+    } else if (stride <= 4 && access->operand) {
+        *moves += count * (double)stride * 1.25;
+        work->shuffles += count * (double)(2 * stride - 2);
+    } else {
+        double columns = column_count(nest, access, vector, box);
+        *moves += count * lanes / columns;
+        work->shuffles += count * (columns > 1 ? 2 + lanes / columns / 2 : lanes);
+    }
+}
+
+// The tile in vectors. The reduction's variables count only if their steps share loads.
+static void tile_box(const Nest *nest, const Schedule *schedule, VarSet remainders, int64_t *box) {
+    for (int v = 0; v < nest->vars.count; v++) {
+        box[v] = has_var(remainders, v) ? nest->extent[v] % schedule->tile[v] : schedule->tile[v];
+        if (v == schedule->vector)
+            box[v] = ceil_div(box[v], nest->lanes);
+        else if (v >= nest->outputs && v != schedule->shared)
+            box[v] = 1;
+    }
+}
+
+const Access *streamed_access(const Nest *nest, const Schedule *schedule) {
+    int64_t box[MAX_VARS];
+    tile_box(nest, schedule, 0, box);
+    const Access *streamed = NULL;
+    double most = 0;
+    EACH (access, nest->accesses) {
+        double count = access->in_reduction ? count_accesses(nest, schedule, access, box) : 0;
+        if (count > most) {
+            most = count;
+            streamed = access;
+        }
+    }
+    return streamed;
+}
+
+static double box_points(const int64_t *box, int first, int end) {
+    double points = 1;
+    for (int v = first; v < end; v++)
+        points *= (double)box[v];
+    return points;
+}
+
+static int count_registers(const Nest *nest, const Schedule *schedule, bool needs_mask) {
+    if (!nest->reduction)
+        return 0;
+    int64_t box[MAX_VARS];
+    tile_box(nest, schedule, 0, box);
+    double points = box_points(box, 0, nest->vars.count);
+    double registers = points / (schedule->shared >= 0 ? (double)box[schedule->shared] : 1);
+    const Access *streamed = streamed_access(nest, schedule);
+    EACH (access, nest->accesses) {
+        double count = access->in_reduction ? count_accesses(nest, schedule, access, box) : 0;
+        bool is_transposed = packing_of(nest, schedule, access) == PACK_NONE && count > 0 &&
+                             llabs(access->stride[schedule->vector]) > 1;
+        registers +=
+            (access != streamed && count < points * access->copies ? count : 0) + 3 * is_transposed;
+    }
+    return (int)fmin(registers, 1e6) + 1 + (int)min64(nest->term_cost - 1, 6) +
+           (needs_mask && !nest->target->has_mask_registers);
+}
+
+// What the conditions do to the cost.
+typedef struct {
+    double live;   // the share of the terms that is not skipped
+    double masked; // the shares of the tiles that have masks, and that test scalars
+    double tested;
+    bool needs_mask;
+} Edges;
+
+static Edges find_edges(const Nest *nest, const Schedule *schedule) {
+    Edges edges = {.live = 1};
+    EACH (condition, nest->conditions) {
+        Resolution resolution = resolve_condition(nest, schedule, condition);
+        bool is_masked = has_var(condition->uses, schedule->vector);
+        if (resolution.method == BY_PACKING)
+            continue;
+        if (resolution.method != BY_TESTING && !is_masked) {
+            edges.live *= condition->skips ? fmax(condition->share, 0.01) : 1;
+            continue;
+        }
+        double share = resolution.var < 0
+                           ? 1
+                           : 1 - (double)(resolution.end_clear - resolution.first_clear) /
+                                     (double)tile_count(nest, schedule, resolution.var);
+        edges.masked += is_masked ? share : 0;
+        edges.tested += resolution.method == BY_TESTING ? share : 0;
+        edges.needs_mask |= is_masked;
+    }
+    return edges;
+}
+
+static void add_edge_work(const Nest *nest, Edges edges, Work *work) {
+    work->shuffles += (nest->target->has_masked_loads ? 0.4 : 4) * edges.masked * work->loads;
+    work->scalar += 3 * edges.tested * work->loads;
+}
+
+// One step of the reduction.
+static Work step_work(const Nest *nest, const Schedule *schedule, const int64_t *box) {
+    Work work = {.arithmetic = box_points(box, 0, nest->vars.count) * nest->term_cost};
+    EACH (access, nest->accesses)
+        if (access->in_reduction)
+            add_access_work(nest, schedule, access, box, true, &work);
+    return work;
+}
+
+// Everything outside the reduction.
+static Work output_work(const Nest *nest, const Schedule *schedule, const int64_t *box) {
+    double outputs = box_points(box, 0, nest->outputs), cases = 1;
+    for (int v = 0; v < nest->outputs; v++)
+        cases *= has_var(nest->cases, v) ? sqrt((double)nest->extent[v]) : 1;
+    bool folds = schedule->vector >= nest->outputs;
+    Work work = {.arithmetic = outputs * nest->output_cost / cases, .scalar = 4};
+    if (folds) {
+        work.shuffles = outputs * log2(nest->lanes);
+        work.arithmetic += work.shuffles + outputs * (double)box[schedule->vector];
+    }
+    EACH (access, nest->accesses)
+        if (!access->in_reduction)
+            add_access_work(nest, schedule, access, box, !folds, &work);
+    return work;
+}
+
+static double tile_cycles(const Nest *nest, const Schedule *schedule, const int64_t *box,
+                          Edges edges) {
+    Work output = output_work(nest, schedule, box);
+    if (!nest->reduction) {
+        add_edge_work(nest, edges, &output);
+        return work_cycles(output);
+    }
+
+    double steps = edges.live, unrolled = 1, loop_length = 1;
+    for (int i = nest->outputs; i < nest->vars.count; i++) {
+        int v = schedule->order[i];
+        double tiles = (double)tile_count(nest, schedule, v);
+        bool is_one_step = v == schedule->vector || v == schedule->shared;
+        steps *= is_one_step ? tiles : (double)nest->extent[v];
+        unrolled *= is_one_step ? 1 : (double)schedule->tile[v];
+        loop_length = tiles > 1 ? tiles : loop_length;
+    }
+    Work step = step_work(nest, schedule, box);
+    add_edge_work(nest, edges, &step);
+    step.scalar += 3 / unrolled;
+    double chain = LATENCY * (schedule->shared >= 0 ? (double)box[schedule->shared] : 1);
+    double step_cycles = work_cycles(step);
+    step_cycles =
+        fmax(step_cycles, chain) + 0.1 * fmin(chain, step_cycles) * fmin(chain / step_cycles, 1);
+    double loop_starts = steps / unrolled / loop_length;
+    return steps * step_cycles + 6 * loop_starts + work_cycles(output) + 10;
+}
+
+static double count_instructions(const Nest *nest, const Schedule *schedule) {
+    int64_t box[MAX_VARS];
+    tile_box(nest, schedule, 0, box);
+    double tiles = 1, steps = 1;
+    for (int v = 0; v < nest->vars.count; v++) {
+        Segment segments[MAX_SEGMENTS];
+        int count = cut_into_segments(nest, schedule, v, segments);
+        double copies =
+            count - 1 + fmin((double)segments[count - 1].size / (double)schedule->tile[v] + 0.2, 1);
+        bool is_one_step = v == schedule->vector || v == schedule->shared;
+        *(v < nest->outputs ? &tiles : &steps) *=
+            copies * (v < nest->outputs || is_one_step ? 1 : (double)schedule->tile[v]);
+    }
+    double reduction =
+        nest->reduction ? steps * work_instructions(step_work(nest, schedule, box)) + 50 : 0;
+    return tiles * (reduction + work_instructions(output_work(nest, schedule, box)) + 20);
+}
+
+TileCost tile_cost(const Nest *nest, const Schedule *schedule) {
+    if (schedule->vector < 0)
+        return (TileCost){nest->output_cost, nest->output_cost, 0};
+    Edges edges = find_edges(nest, schedule);
+    bool has_tail = nest->extent[schedule->vector] % nest->lanes != 0;
+    bool loads_tail = false;
+    EACH (access, nest->accesses)
+        loads_tail |= has_tail && access->in_reduction && has_var(access->uses, schedule->vector) &&
+                      packing_of(nest, schedule, access) == PACK_NONE;
+    TileCost cost = {.registers = count_registers(nest, schedule, edges.needs_mask || loads_tail)};
+    if (cost.registers > nest->target->registers)
+        return (TileCost){INFINITY, INFINITY, cost.registers};
+
+    VarSet uneven = 0;
+    for (int v = 0; v < nest->outputs; v++)
+        uneven |= (VarSet)(nest->extent[v] % schedule->tile[v] != 0) << v;
+    for (VarSet remainders = uneven;; remainders = (remainders - 1) & uneven) {
+        int64_t box[MAX_VARS];
+        tile_box(nest, schedule, remainders, box);
+        double tiles = 1;
+        for (int v = 0; v < nest->outputs; v++)
+            tiles *= has_var(remainders, v)
+                         ? 1
+                         : floor((double)nest->extent[v] / (double)schedule->tile[v]);
+        cost.cycles += tiles > 0 ? tiles * tile_cycles(nest, schedule, box, edges) : 0;
+        if (!remainders)
+            break;
+    }
+    cost.instructions = count_instructions(nest, schedule);
+    return cost;
+}

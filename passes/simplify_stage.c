@@ -1,0 +1,152 @@
+// Simplifies a stage's indices, and each guard with what the guards round it have established.
+#include "passes/analysis.h"
+#include "passes/rewrites.h"
+#include "passes/simplify.h"
+#include "passes/substitute.h"
+
+// A shared value is visited once for each scope that it is in, so scopes are rationed.
+enum { MAX_SCOPES = 512 };
+
+typedef struct {
+    Context *context;
+    ElementType type;
+    int scopes;
+} Tidier;
+
+typedef struct {
+    IndexList facts;
+    Map done;
+} Scope;
+
+static const Value *tidy(Tidier *tidier, Scope *scope, const Value *value);
+
+static IndexList concatenate(Context *context, IndexList first, IndexList second) {
+    IndexList both = LIST_OF(IndexList, first.items, first.count);
+    EACH (index, second)
+        PUSH(context, both, *index);
+    return both;
+}
+
+static const Value *tidy_knowing(Tidier *tidier, Scope *scope, IndexList facts,
+                                 const Value *value) {
+    if (facts.count == 0 || value->op == OP_CONSTANT || tidier->scopes == MAX_SCOPES)
+        return tidy(tidier, scope, value);
+    tidier->scopes++;
+    Scope inner = {.facts = concatenate(tidier->context, scope->facts, facts)};
+    return tidy(tidier, &inner, value);
+}
+
+// The guard's conditions, less those that its own value already enforces.
+static IndexList needed_conditions(Context *context, const Value *guard) {
+    if (guard->args[1]->op != OP_CONSTANT)
+        return guard->indices;
+    IndexList inner = live_conditions(context, guard->args[0], guard->args[1]->number);
+    IndexList needed = {0};
+    EACH (condition, guard->indices)
+        if (!facts_imply(context, inner, *condition))
+            PUSH(context, needed, *condition);
+    if (needed.count == guard->indices.count)
+        return needed;
+
+    // Those that go may have been keeping another load inside its tensor.
+    ValueList factors = product_factors(context, guard->args[0]);
+    EACH (factor, factors) {
+        const Value *load = padded_load(*factor);
+        if (!load)
+            return guard->indices;
+        IndexList bounds = load_bounds(context, load);
+        EACH (bound, bounds)
+            if (!facts_imply(context, needed, *bound) &&
+                !(load != *factor && facts_imply(context, (*factor)->indices, *bound)))
+                return guard->indices;
+    }
+    return needed;
+}
+
+static const Value *tidy_guard(Tidier *tidier, Scope *scope, const Value *guard) {
+    Context *context = tidier->context;
+    const Value *inner = guard->args[0];
+    if (inner->op == OP_GUARD && inner->args[1] == guard->args[1])
+        return tidy(tidier, scope,
+                    value_guard(context, concatenate(context, guard->indices, inner->indices),
+                                inner->args[0], inner->args[1]));
+
+    Substitution known = {.context = context, .facts = scope->facts};
+    IndexList conditions, otherwise = {0};
+    if (!substitute_conditions(&known, needed_conditions(context, guard), &conditions))
+        return tidy(tidier, scope, guard->args[1]);
+    if (conditions.count == 1)
+        PUSH(context, otherwise, condition_not(context, conditions.items[0]));
+    inner = tidy_knowing(tidier, scope, conditions, inner);
+    const Value *fill = tidy_knowing(tidier, scope, otherwise, guard->args[1]);
+    return inner == fill && fill->op == OP_CONSTANT ? fill
+                                                    : value_guard(context, conditions, inner, fill);
+}
+
+// Two reductions become one when nothing but a guard stands between them.
+static const Value *tidy_reduction(Tidier *tidier, const Value *outer) {
+    Context *context = tidier->context;
+    const Value *identity = value_constant(context, reducer_identity(outer->reducer, tidier->type));
+    const Value *term = outer->args[0];
+    if (var_points(outer->vars) == 0 || term == identity)
+        return identity;
+
+    bool is_guarded = term->op == OP_GUARD && term->args[1] == identity;
+    const Value *inner = is_guarded ? term->args[0] : term;
+    if (inner->op != OP_REDUCE || inner->reducer != outer->reducer)
+        return outer;
+    VarList vars = LIST_OF(VarList, outer->vars.items, outer->vars.count);
+    EACH (var, inner->vars)
+        PUSH(context, vars, *var);
+    term =
+        is_guarded ? value_guard(context, term->indices, inner->args[0], identity) : inner->args[0];
+    return value_reduce(context, outer->reducer, vars, term);
+}
+
+static const Value *tidy_node(Tidier *tidier, Scope *scope, const Value *value) {
+    if (value->op == OP_GUARD)
+        return tidy_guard(tidier, scope, value);
+    if (value->op == OP_LOAD && value->tensor->size == 0) // so no guard lets it happen
+        return value_constant(tidier->context, 0);
+    Value fields = *value;
+    Substitution known = {.context = tidier->context, .facts = scope->facts};
+    if (scope->facts.count > 0)
+        fields.indices = substitute_indices(&known, value->indices);
+    for (int i = 0; i < op_info(value->op)->arity; i++)
+        fields.args[i] = tidy(tidier, scope, value->args[i]);
+    value = value_make(tidier->context, fields);
+    return value->op == OP_REDUCE ? tidy_reduction(tidier, value) : value;
+}
+
+static const Value *tidy(Tidier *tidier, Scope *scope, const Value *value) {
+    const Value *result = map_get(&scope->done, value);
+    if (!result) {
+        result = tidy_node(tidier, scope, value);
+        map_put(tidier->context, &scope->done, value, result);
+    }
+    return result;
+}
+
+void simplify_stage(const Program *program, Stage *stage) {
+    enum { MAX_ROUNDS = 4 };
+    Context *context = program->context;
+    const Value *before = NULL;
+    for (int round = 0; round < MAX_ROUNDS && stage->value != before; round++) {
+        before = stage->value;
+        Substitution substitution = {.context = context};
+        VarList vars = stage_all_vars(context, stage);
+        EACH (var, vars)
+            if ((*var)->extent == 1)
+                rebind(&substitution, *var, index_constant(context, 0), (VarList){0});
+        substitute_stage(&substitution, stage);
+
+        Tidier tidier = {.context = context, .type = program->type};
+        stage->value = tidy(&tidier, &(Scope){.facts = stage->domain}, stage->value);
+    }
+}
+
+void simplify_stages(Program *program) {
+    EACH (stage, program->stages)
+        simplify_stage(program, *stage);
+    program_prune(program);
+}

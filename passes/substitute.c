@@ -1,0 +1,151 @@
+#include "passes/substitute.h"
+
+#include "passes/simplify.h"
+
+void bind(Substitution *substitution, const Var *var, const Index *index) {
+    map_put(substitution->context, &substitution->indices, var, index);
+}
+
+void rebind(Substitution *substitution, const Var *var, const Index *index, VarList vars) {
+    Context *context = substitution->context;
+    VarList *copy = NEW(context, VarList);
+    EACH (new_var, vars)
+        PUSH(context, *copy, *new_var);
+    map_put(context, &substitution->binders, var, copy);
+    bind(substitution, var, index);
+}
+
+const Var *rebind_range(Substitution *substitution, const Var *var, int64_t start, int64_t extent) {
+    Context *context = substitution->context;
+    const Var *part = var_new(context, var->name, extent, var->origin + start);
+    rebind(substitution, var, index_offset(context, index_var(context, part), start),
+           LIST_OF(VarList, &part, 1));
+    return part;
+}
+
+void bind_value(Substitution *substitution, const Value *old_value, const Value *new_value) {
+    map_put(substitution->context, &substitution->values, old_value, new_value);
+}
+
+static const Index *replace_vars(Substitution *substitution, const Index *index);
+
+static const Index *replace_in_atom(Substitution *substitution, const Atom *atom) {
+    Context *context = substitution->context;
+    if (atom->kind == ATOM_VAR) {
+        const Index *bound = map_get(&substitution->indices, atom->var);
+        return bound ? bound : index_atom(context, atom);
+    }
+    const Index *left = replace_vars(substitution, atom->left);
+    if (atom->kind == ATOM_PRODUCT)
+        return index_mul(context, left, replace_vars(substitution, atom->right));
+    return (atom->kind == ATOM_DIV ? index_div : index_mod)(context, left, atom->divisor);
+}
+
+static const Index *replace_vars(Substitution *substitution, const Index *index) {
+    const Index *sum = index_constant(substitution->context, index->constant);
+    EACH (term, index->terms)
+        sum = index_add_scaled(substitution->context, sum,
+                               replace_in_atom(substitution, term->atom), term->coefficient);
+    return sum;
+}
+
+const Index *substitute_index(Substitution *substitution, const Index *index) {
+    return simplify_index_given(substitution->context, substitution->facts,
+                                replace_vars(substitution, index));
+}
+
+IndexList substitute_indices(Substitution *substitution, IndexList indices) {
+    IndexList result = {0};
+    EACH (index, indices)
+        PUSH(substitution->context, result, substitute_index(substitution, *index));
+    return result;
+}
+
+bool substitute_conditions(Substitution *substitution, IndexList conditions, IndexList *remaining) {
+    Context *context = substitution->context;
+    *remaining = (IndexList){0};
+    EACH (old, conditions) {
+        const Index *condition = simplify_condition(context, substitute_index(substitution, *old));
+        if (facts_imply(context, substitution->facts, condition) ||
+            facts_imply(context, *remaining, condition))
+            continue;
+        if (facts_refute(context, substitution->facts, condition) ||
+            facts_refute(context, *remaining, condition))
+            return false;
+
+        int kept = 0;
+        EACH (earlier, *remaining)
+            if (!facts_imply(context, LIST_OF(IndexList, &condition, 1), *earlier))
+                remaining->items[kept++] = *earlier;
+        remaining->count = kept;
+        PUSH(context, *remaining, condition);
+    }
+    return true;
+}
+
+static VarList substitute_binders(Substitution *substitution, VarList vars) {
+    VarList result = {0};
+    EACH (var, vars) {
+        const VarList *bound = map_get(&substitution->binders, *var);
+        VarList new_vars = bound ? *bound : LIST_OF(VarList, var, 1);
+        EACH (new_var, new_vars)
+            PUSH(substitution->context, result, *new_var);
+    }
+    return result;
+}
+
+static const Value *substitute_node(Substitution *substitution, const Value *value) {
+    Context *context = substitution->context;
+    Value fields = *value;
+    if (value->op == OP_GUARD) {
+        if (!substitute_conditions(substitution, value->indices, &fields.indices))
+            return substitute_value(substitution, value->args[1]);
+        if (fields.indices.count == 0)
+            return substitute_value(substitution, value->args[0]);
+    } else {
+        fields.indices = substitute_indices(substitution, value->indices);
+    }
+    for (int i = 0; i < op_info(value->op)->arity; i++)
+        fields.args[i] = substitute_value(substitution, value->args[i]);
+    if (value->op == OP_REDUCE)
+        return value_reduce(context, value->reducer, substitute_binders(substitution, value->vars),
+                            fields.args[0]);
+    return value_make(context, fields);
+}
+
+const Value *substitute_value(Substitution *substitution, const Value *value) {
+    const Value *result = map_get(&substitution->values, value);
+    if (!result) {
+        result = substitute_node(substitution, value);
+        bind_value(substitution, value, result);
+    }
+    return result;
+}
+
+void substitute_stage(Substitution *substitution, Stage *stage) {
+    Context *context = substitution->context;
+    stage->vars = substitute_binders(substitution, stage->vars);
+    stage->store = substitute_indices(substitution, stage->store);
+    stage->value = substitute_value(substitution, stage->value);
+    if (!substitute_conditions(substitution, stage->domain, &stage->domain))
+        PUSH(context, stage->domain, index_constant(context, -1));
+}
+
+const Value *replace_values(Context *context, Map *replacements, const Value *value) {
+    const Value *result = map_get(replacements, value);
+    if (result)
+        return result;
+    Value fields = *value;
+    for (int i = 0; i < op_info(value->op)->arity; i++)
+        fields.args[i] = replace_values(context, replacements, value->args[i]);
+    result = value_make(context, fields);
+    map_put(context, replacements, value, result);
+    return result;
+}
+
+const Value *replace_value(Context *context, const Value *value, const Value *old_part,
+                           const Value *new_part) {
+    Map replacements = {0};
+    map_put(context, &replacements, old_part, new_part);
+    return replace_values(context, &replacements, value);
+}

@@ -1,0 +1,37 @@
+// Replaces variables and subvalues, and simplifies what that makes simple. Most passes are one
+// decision and one substitution.
+#ifndef TEXC_PASSES_SUBSTITUTE_H
+#define TEXC_PASSES_SUBSTITUTE_H
+
+#include "ir/program.h"
+
+// Set `context`, and optionally `facts`, then bind, then substitute.
+typedef struct {
+    Context *context;
+    IndexList facts; // conditions that are known to hold afterwards
+    Map indices;     // variable to index
+    Map binders;     // variable to the VarList that takes its place in a stage or a reduction
+    Map values;      // value to value: both what was asked for and what has been done
+} Substitution;
+
+void bind(Substitution *substitution, const Var *var, const Index *index);
+// Also changes the lists that declare `var`: `vars` stand where it stood.
+void rebind(Substitution *substitution, const Var *var, const Index *index, VarList vars);
+// Rebinds `var` to start + a new variable of this extent, and returns that.
+const Var *rebind_range(Substitution *substitution, const Var *var, int64_t start, int64_t extent);
+void bind_value(Substitution *substitution, const Value *old_value, const Value *new_value);
+
+const Index *substitute_index(Substitution *substitution, const Index *index);
+IndexList substitute_indices(Substitution *substitution, IndexList indices);
+// Leaves out the conditions that hold. Returns false if one cannot.
+bool substitute_conditions(Substitution *substitution, IndexList conditions, IndexList *remaining);
+const Value *substitute_value(Substitution *substitution, const Value *value);
+void substitute_stage(Substitution *substitution, Stage *stage);
+
+// `value` with each node that `replacements` maps swapped, and nothing simplified.
+// The map also remembers the work.
+const Value *replace_values(Context *context, Map *replacements, const Value *value);
+const Value *replace_value(Context *context, const Value *value, const Value *old_part,
+                           const Value *new_part);
+
+#endif
