@@ -80,7 +80,7 @@ typedef struct {
 } Access;
 
 static inline LaneSet first_lanes(int64_t count) {
-    return ((LaneSet)1 << count) - 1;
+    return (LaneSet)(((uint64_t)1 << count) - 1);
 }
 
 static inline bool has_lane(LaneSet set, int lane) {

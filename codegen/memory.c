@@ -32,8 +32,7 @@ static LLVMValueRef restrict_test(Emitter *e, LaneSet set, LLVMValueRef test) {
 // The most lanes from `first` on that one instruction can move: a power of two, aligned to itself.
 static int piece_size(LaneSet set, int first) {
     int size = 1;
-    while (first % (2 * size) == 0 && (~set >> first & first_lanes(2 * (int64_t)size)) == 0 &&
-           size < MAX_LANES)
+    while (first % (2 * size) == 0 && (~set >> first & first_lanes(2 * (int64_t)size)) == 0)
         size *= 2;
     return size;
 }

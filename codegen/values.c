@@ -13,7 +13,7 @@ typedef struct {
 static LLVMValueRef emit_constant(Emitter *e, double number) {
     if (e->type != TYPE_I32)
         return LLVMConstReal(e->element, number);
-    return constant_i32(e, fabs(number) < 0x1p63 ? (int64_t)number : 0);
+    return constant_i32(e, isfinite(number) ? (int64_t)fmod(number, 0x1p32) : 0);
 }
 
 static LLVMValueRef read_register(Emitter *e, const Value *value) {

@@ -21,7 +21,7 @@ static const double SPECIAL_INTEGERS[] = {0, 1, -1, 2, -2, 3, -7, INT32_MAX, INT
 // In units in the last place of the exact result.
 static double error_bound(Op op, ElementType type) {
     switch (op) {
-    case OP_EXP: return 1.5;
+    case OP_EXP:
     case OP_LOG: return 1.5;
     case OP_TANH: return 3;
     case OP_ERF: return 2.5;
