@@ -220,14 +220,9 @@ const char *describe_failure(const Program *program, Settings settings, const Ve
         append(context, &text, ", .extra_threads = %d", settings.extra_threads);
     if (settings.random_schedules)
         append(context, &text, ", .random_schedules = %" PRIu64, settings.random_schedules);
-    append(context, &text,
-           "%s%s%s\n# constants:", settings.as_written ? ", .as_written = true" : "",
+    append(context, &text, "%s%s%s\n", settings.as_written ? ", .as_written = true" : "",
            settings.fast_math ? ", .fast_math = true" : "",
            settings.embeds_constants ? ", .embeds_constants = true" : "");
-    EACH (input, program->inputs)
-        if ((*input)->is_constant)
-            append(context, &text, " %s", (*input)->name);
-    append(context, &text, "\n");
     print_program(program, &text);
     return text.chars;
 }
