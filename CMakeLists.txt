@@ -24,6 +24,8 @@ endif()
 if(TEXC_SANITIZE)
   add_compile_options(-g -fsanitize=${TEXC_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${TEXC_SANITIZE})
+  # This check reads the bytes before a function, and generated code may begin a mapping.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=function>)
 endif()
 if(TEXC_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)

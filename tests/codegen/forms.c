@@ -41,30 +41,30 @@ Tensor *add_buffer(Context *context, Function *function, int64_t size) {
     return tensor;
 }
 
-Statement *add_statement(Context *context, Block *block, Statement statement) {
+Statement *append_statement(Context *context, Block *block, Statement statement) {
     Statement *copy = duplicate(context, &statement, 1, sizeof statement);
     PUSH(context, *block, copy);
     return copy;
 }
 
 Block *add_loop(Context *context, Block *block, const Var *var) {
-    return &add_statement(context, block, (Statement){.kind = STATEMENT_LOOP, .var = var})->body;
+    return &append_statement(context, block, (Statement){.kind = STATEMENT_LOOP, .var = var})->body;
 }
 
 void add_assign(Context *context, Block *block, const Var *lane, int target, const Value *value) {
-    add_statement(
+    append_statement(
         context, block,
         (Statement){.kind = STATEMENT_ASSIGN, .lane = lane, .target = target, .value = value});
 }
 
 Statement *add_store(Context *context, Block *block, const Var *lane, Tensor *tensor,
                      const Index *position, const Value *value) {
-    return add_statement(context, block,
-                         (Statement){.kind = STATEMENT_STORE,
-                                     .lane = lane,
-                                     .tensor = tensor,
-                                     .position = position,
-                                     .value = value});
+    return append_statement(context, block,
+                            (Statement){.kind = STATEMENT_STORE,
+                                        .lane = lane,
+                                        .tensor = tensor,
+                                        .position = position,
+                                        .value = value});
 }
 
 const Index *linear(Context *context, int64_t constant, int64_t a_factor, const Var *a,

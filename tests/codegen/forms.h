@@ -15,7 +15,7 @@ Function *add_function(Context *context, Plan *plan, int64_t tasks, int register
 Tensor *add_buffer(Context *context, Function *function, int64_t size);
 
 // Adds a copy to the block, and returns it.
-Statement *add_statement(Context *context, Block *block, Statement statement);
+Statement *append_statement(Context *context, Block *block, Statement statement);
 Block *add_loop(Context *context, Block *block, const Var *var); // gives its body
 void add_assign(Context *context, Block *block, const Var *lane, int target, const Value *value);
 Statement *add_store(Context *context, Block *block, const Var *lane, Tensor *tensor,

@@ -20,11 +20,11 @@ static void add_clipped_sums(Context *context, Plan *plan, int lanes) {
         add_assign(context, &function->body, NULL, r, value_constant(context, r));
 
     Statement *loop =
-        add_statement(context, &function->body, (Statement){.kind = STATEMENT_LOOP, .var = k});
+        append_statement(context, &function->body, (Statement){.kind = STATEMENT_LOOP, .var = k});
     PUSH(context, loop->lower, linear(context, -3, 1, task, 0, NULL));
     PUSH(context, loop->lower, linear(context, 2, -1, task, 0, NULL));
     PUSH(context, loop->upper, linear(context, -1, 2, task, 0, NULL));
-    Statement *branch = add_statement(context, &loop->body, (Statement){.kind = STATEMENT_IF});
+    Statement *branch = append_statement(context, &loop->body, (Statement){.kind = STATEMENT_IF});
     PUSH(context, branch->conditions,
          index_offset(context, index_mod(context, linear(context, -4, 1, k, -1, task), 3), -1));
     const Value *load = load_at(context, x, linear(context, 0, lanes, k, 1, lane));
@@ -69,12 +69,12 @@ static void add_stale_values(Context *context, Plan *plan, int lanes) {
                value_guard(context, odd_lanes, grown, in_register(context, 0)));
     add_store(context, body, lane, scratch, position, grown);
     add_store(context, body, lane, y, position, value_unary(context, OP_NEG, grown));
-    add_statement(context, body, (Statement){.kind = STATEMENT_FENCE});
-    add_statement(context, body,
-                  (Statement){.kind = STATEMENT_PREFETCH,
-                              .tensor = y,
-                              .position = index_constant(context, -100000),
-                              .target = 2});
+    append_statement(context, body, (Statement){.kind = STATEMENT_FENCE});
+    append_statement(context, body,
+                     (Statement){.kind = STATEMENT_PREFETCH,
+                                 .tensor = y,
+                                 .position = index_constant(context, -100000),
+                                 .target = 2});
     add_store(context, body, lane, y, position,
               value_binary(context, OP_MUL, load, load_at(context, scratch, position)));
 }
