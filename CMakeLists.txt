@@ -55,6 +55,7 @@ target_link_options(texc_shared PRIVATE LINKER:-z,nodelete
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/api/texc.map)
 
 add_subdirectory(cli)
+add_subdirectory(bench)
 
 if(TEXC_TESTS)
   enable_testing()

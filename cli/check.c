@@ -128,9 +128,7 @@ static Status check_files(Scope *scope, const Arguments *arguments) {
     for (int i = 0; i < count; i++) {
         checks[i] =
             (Check){.scope = scope, .first = first, .path = arguments->operands.items[i + 1]};
-        Failure failure;
-        if (!scope_run(check_file, &checks[i], &failure))
-            scope_fail(scope, "%s", failure.message);
+        scope_within(scope, check_file, &checks[i]);
         if (checks[i].comparison.first)
             status = STATUS_DIFFERENT;
         if (!arguments->json)

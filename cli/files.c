@@ -16,7 +16,7 @@ struct Draft {
     const char *destination; // with links followed; NULL for a device or a pipe
     char *_Atomic temporary; // NULL when there is nothing to remove
     FILE *stream;
-    Draft *older;
+    Draft *_Atomic older;
 };
 
 // A signal handler can reach only a global.
@@ -72,7 +72,10 @@ static void discard(void *resource) {
         (void)fclose(draft->stream);
     if (draft->temporary)
         unlink(draft->temporary);
-    newest_draft = draft->older;
+    Draft *_Atomic *link = &newest_draft;
+    while (*link != draft)
+        link = &(*link)->older;
+    *link = draft->older;
 }
 
 static _Noreturn void fail_to_write(Scope *scope, const Draft *draft) {
@@ -102,24 +105,39 @@ static FILE *open_temporary(Draft *draft, char *name, mode_t mode) {
     return fdopen(descriptor, "wb");
 }
 
+static Draft *draft_new(Scope *scope, const char *path) {
+    Draft *draft = ALLOCATE(scope, Draft, 1);
+    draft->path = path;
+    draft->older = newest_draft;
+    newest_draft = draft;
+    scope_own(scope, draft, discard);
+    catch_interruptions();
+    return draft;
+}
+
 Draft *draft_open(Scope *scope, const char *path) {
     struct stat status;
     bool exists = stat(path, &status) == 0;
     char *resolved = realpath(path, NULL);
     const char *destination = resolved ? scope_own(scope, resolved, free) : path;
     char *name = name_beside(scope, destination);
-
-    Draft *draft = ALLOCATE(scope, Draft, 1);
-    draft->path = path;
-    draft->older = newest_draft;
-    newest_draft = scope_own(scope, draft, discard);
-    catch_interruptions();
+    Draft *draft = draft_new(scope, path);
     if (exists && !S_ISREG(status.st_mode)) {
         draft->stream = fopen(path, "wbe");
     } else if (!exists || access(path, W_OK) == 0) {
         draft->destination = destination;
         draft->stream = open_temporary(draft, name, exists ? status.st_mode : new_file_mode());
     }
+    if (!draft->stream)
+        fail_to_write(scope, draft);
+    return draft;
+}
+
+Draft *draft_open_scratch(Scope *scope) {
+    const char *folder = getenv("TMPDIR");
+    char *name = scope_format(scope, "%s/texc-XXXXXX", folder && *folder ? folder : "/tmp");
+    Draft *draft = draft_new(scope, name);
+    draft->stream = open_temporary(draft, name, 0600);
     if (!draft->stream)
         fail_to_write(scope, draft);
     return draft;

@@ -20,6 +20,8 @@ Bytes read_standard_input(Scope *scope);
 typedef struct Draft Draft;
 
 Draft *draft_open(Scope *scope, const char *path);
+// One in the temporary folder, never to be committed.
+Draft *draft_open_scratch(Scope *scope);
 FILE *draft_stream(const Draft *draft);
 // Where the file is until it is committed.
 const char *draft_location(const Draft *draft);

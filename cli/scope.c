@@ -11,37 +11,74 @@ typedef struct Owned {
     struct Owned *older;
 } Owned;
 
+// Where a failure lands.
+typedef struct {
+    Failure *failure;
+    jmp_buf jump;
+} Landing;
+
 struct Scope {
     Owned *newest;
-    Failure *failure;
-    jmp_buf way_out;
+    Landing **innermost; // shared with the scopes round and within this one
 };
 
-static bool completes(Scope *scope, void (*work)(Scope *, void *), void *argument) {
-    if (setjmp(scope->way_out))
+static bool completes(Scope *scope, Work *work, void *argument, Failure *failure) {
+    Landing landing = {.failure = failure}, *outer = *scope->innermost;
+    *scope->innermost = &landing;
+    if (setjmp(landing.jump)) {
+        *scope->innermost = outer;
         return false;
+    }
     work(scope, argument);
+    *scope->innermost = outer;
     return true;
 }
 
-bool scope_run(void (*work)(Scope *, void *), void *argument, Failure *failure) {
-    Scope scope = {.failure = failure};
-    bool completed = completes(&scope, work, argument);
-    while (scope.newest) {
-        Owned *owned = scope.newest;
-        scope.newest = owned->older;
+static void release_all(void *resource) {
+    Scope *scope = resource;
+    while (scope->newest) {
+        Owned *owned = scope->newest;
+        scope->newest = owned->older;
         owned->release(owned->resource);
         free(owned);
     }
+}
+
+bool scope_run(Work *work, void *argument, Failure *failure) {
+    Landing *innermost = NULL;
+    Scope scope = {.innermost = &innermost};
+    bool completed = completes(&scope, work, argument, failure);
+    release_all(&scope);
+    return completed;
+}
+
+static Scope *inner_scope(Scope *outer) {
+    Scope *scope = ALLOCATE(outer, Scope, 1);
+    scope->innermost = outer->innermost;
+    return scope_own(outer, scope, release_all);
+}
+
+void scope_within(Scope *outer, Work *work, void *argument) {
+    Scope *scope = inner_scope(outer);
+    work(scope, argument);
+    release_all(scope);
+}
+
+bool scope_try(Scope *outer, Work *work, void *argument, Failure *failure) {
+    Scope *scope = inner_scope(outer);
+    bool completed = completes(scope, work, argument, failure);
+    if (!completed)
+        release_all(scope);
     return completed;
 }
 
 void scope_fail(Scope *scope, const char *format, ...) {
+    Landing *landing = *scope->innermost;
     va_list values;
     va_start(values, format);
-    (void)vsnprintf(scope->failure->message, sizeof scope->failure->message, format, values);
+    (void)vsnprintf(landing->failure->message, sizeof landing->failure->message, format, values);
     va_end(values);
-    longjmp(scope->way_out, 1);
+    longjmp(landing->jump, 1);
 }
 
 void *scope_own(Scope *scope, void *resource, void (*release)(void *)) {

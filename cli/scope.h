@@ -15,8 +15,15 @@ typedef struct {
     char message[4096];
 } Failure;
 
-// Runs `work` in a new scope and then releases all that it owns. False if the work failed.
-bool scope_run(void (*work)(Scope *, void *), void *argument, Failure *failure);
+typedef void Work(Scope *scope, void *argument);
+
+// Runs `work` in a scope of its own and then releases all that it owns. False if the work failed.
+bool scope_run(Work *work, void *argument, Failure *failure);
+// The same inside another scope, to which a failure passes.
+void scope_within(Scope *outer, Work *work, void *argument);
+// Work that may fail by itself. If it succeeds, what it acquired lasts as long as `outer`.
+bool scope_try(Scope *outer, Work *work, void *argument, Failure *failure);
+// Ends the innermost scope_run or scope_try.
 _Noreturn void scope_fail(Scope *scope, const char *format, ...) FORMATS(2, 3);
 
 // Gives `resource` back. NULL is taken to mean that memory ran out.

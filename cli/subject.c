@@ -147,8 +147,10 @@ static void describe_inputs(Subject *subject) {
     subject->input_count = texc_program_input_count(subject->program);
     subject->inputs = ALLOCATE(subject->scope, Input, subject->input_count);
     subject->input_data = ALLOCATE(subject->scope, const void *, subject->input_count);
-    for (int i = 0; i < subject->input_count; i++)
-        subject->inputs[i].array = array_like(texc_program_input(subject->program, i));
+    for (int i = 0; i < subject->input_count; i++) {
+        const texc_tensor *tensor = texc_program_input(subject->program, i);
+        subject->inputs[i] = (Input){array_like(tensor), NULL, texc_tensor_is_constant(tensor)};
+    }
     for (int i = 0; i < arguments->inputs.count; i++) {
         Assignment given = split_assignment(subject->scope, arguments->inputs.items[i]);
         Input *input = &subject->inputs[find_input(subject, "--input", given.name)];
@@ -156,11 +158,12 @@ static void describe_inputs(Subject *subject) {
             scope_fail(subject->scope, "--input gives %s twice", given.name);
         input->source = given.value;
     }
-    for (int i = 0; i < arguments->constants.count; i++) {
-        int position = find_input(subject, "--const", arguments->constants.items[i]);
-        subject->inputs[position].is_constant = true;
-        texc_options_set_constant(subject->options, subject->inputs[position].array.name, NULL);
-    }
+    for (int i = 0; i < arguments->constants.count; i++)
+        subject->inputs[find_input(subject, "--const", arguments->constants.items[i])].is_constant =
+            true;
+    for (int i = 0; i < subject->input_count; i++)
+        if (subject->inputs[i].is_constant)
+            texc_options_set_constant(subject->options, subject->inputs[i].array.name, NULL);
 }
 
 Subject *subject_load(Scope *scope, const Arguments *arguments, const char *path) {
@@ -192,8 +195,8 @@ static void make_input(Subject *subject, int position) {
 }
 
 static void reserve(Subject *subject, double bytes) {
+    require_memory(subject->scope, subject->path, subject->bytes_reserved + bytes);
     subject->bytes_reserved += bytes;
-    require_memory(subject->scope, subject->path, subject->bytes_reserved);
 }
 
 static double output_bytes(const Subject *subject) {
@@ -233,14 +236,14 @@ Array *subject_new_outputs(Subject *subject, void ***data) {
 }
 
 // Before any of it is allocated, so that a refusal states the whole size.
-static void require_room_to_run(const Subject *subject) {
+static void require_room_to_run(const Subject *subject, double workspace) {
     require_memory(subject->scope, subject->path,
-                   subject->bytes_reserved + unmade_input_bytes(subject, false) +
+                   subject->bytes_reserved + workspace + unmade_input_bytes(subject, false) +
                        output_bytes(subject));
 }
 
 Compiled *subject_compile(Subject *subject) {
-    require_room_to_run(subject);
+    require_room_to_run(subject, 0);
     subject_bind_constants(subject);
     Compiled *compiled = ALLOCATE(subject->scope, Compiled, 1);
     texc_error *error = NULL;
@@ -254,13 +257,21 @@ Compiled *subject_compile(Subject *subject) {
                            .kernel = scope_own(subject->scope, kernel, free_kernel),
                            .compile_seconds = seconds - texc_kernel_setup_seconds(kernel)};
 
-    subject->bytes_reserved += (double)texc_kernel_workspace_bytes(kernel);
-    require_room_to_run(subject);
-    reserve(subject, unmade_input_bytes(subject, false));
+    double workspace = (double)texc_kernel_workspace_bytes(kernel);
+    require_room_to_run(subject, workspace);
+    reserve(subject, workspace + unmade_input_bytes(subject, false));
     for (int i = 0; i < subject->input_count; i++)
         make_input(subject, i);
     compiled->outputs = subject_new_outputs(subject, &compiled->output_data);
     return compiled;
+}
+
+const texc_program *subject_simplify(const Subject *subject) {
+    texc_error *error = NULL;
+    texc_program *simplified = texc_program_simplify(subject->program, NULL, &error);
+    if (!simplified)
+        subject_fail(subject, error);
+    return scope_own(subject->scope, simplified, free_program);
 }
 
 void compiled_run(void *compiled) {

@@ -47,6 +47,8 @@ Subject *subject_load(Scope *scope, const Arguments *arguments, const char *path
 void subject_bind_constants(Subject *subject);
 // Also makes the inputs.
 Compiled *subject_compile(Subject *subject);
+// What the compiler makes of it before scheduling, with no input taken to be constant.
+const texc_program *subject_simplify(const Subject *subject);
 // One more set of outputs, and in `data` the list of their buffers.
 Array *subject_new_outputs(Subject *subject, void ***data);
 // Reports, and frees, an error of the library's.

@@ -6,10 +6,25 @@
 
 static const double shortest_sample = 20e-6;
 
-double now(void) {
+static double read_clock(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(clock, &time);
     return (double)time.tv_sec + ((double)time.tv_nsec * 1e-9);
+}
+
+double now(void) {
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+// A nap is longer than a scheduler tick, which is how often a running thread's time is counted.
+void wait_until_idle(void) {
+    enum { NAP_NANOSECONDS = 11000000, MOST_NAPS = 30 };
+    for (int i = 0; i < MOST_NAPS; i++) {
+        double before = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        if (read_clock(CLOCK_PROCESS_CPUTIME_ID) - before < 0.1e-9 * NAP_NANOSECONDS)
+            return;
+    }
 }
 
 static int compare_doubles(const void *left, const void *right) {

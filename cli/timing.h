@@ -8,6 +8,8 @@
 
 // Seconds since some fixed moment.
 double now(void);
+// Returns when the process's other threads have stopped spinning, or are not going to.
+void wait_until_idle(void);
 // Sorts the values, and gives the one that has `share` of them below it.
 double quantile(double *values, int64_t count, double share);
 

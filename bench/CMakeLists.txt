@@ -1,0 +1,34 @@
+# The rivals that `texc bench --vs` knows by name. Each is built only if its library is found.
+
+include(GNUInstallDirs)
+
+function(add_rival name)
+  cmake_parse_arguments(rival "" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_library(rival_${name} MODULE rivals/${name}.c ${rival_SOURCES})
+  target_include_directories(rival_${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api)
+  target_link_libraries(rival_${name} PRIVATE texc_shared ${rival_LIBRARIES})
+  set_target_properties(rival_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/rivals
+                        INSTALL_RPATH $ORIGIN/../.. INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(texc rival_${name})
+  install(TARGETS rival_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/texc/rivals)
+endfunction()
+
+add_rival(naive)
+
+set(recognition rivals/contraction.c rivals/convolution.c rivals/matmul.c)
+
+find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl_version.h)
+find_library(DNNL_LIBRARY dnnl)
+if(DNNL_INCLUDE_DIR AND DNNL_LIBRARY)
+  file(STRINGS ${DNNL_INCLUDE_DIR}/oneapi/dnnl/dnnl_version.h dnnl_3 REGEX "VERSION_MAJOR +3")
+  if(dnnl_3)
+    add_rival(onednn SOURCES ${recognition} LIBRARIES ${DNNL_LIBRARY})
+    target_include_directories(rival_onednn SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
+  endif()
+endif()
+
+find_library(OPENBLAS_LIBRARY NAMES openblas libopenblas.so.0)
+if(OPENBLAS_LIBRARY)
+  add_rival(openblas SOURCES ${recognition} LIBRARIES ${OPENBLAS_LIBRARY})
+endif()

@@ -1,0 +1,76 @@
+// Recognising what libraries have kernels for, by index structure alone and in any layout.
+#ifndef TEXC_BENCH_RIVALS_CONTRACTION_H
+#define TEXC_BENCH_RIVALS_CONTRACTION_H
+
+#include "cli/bench/plugin.h"
+
+enum { MAX_VARS = 16, MAX_AXES = 8, MAX_BOUNDS = 16, MAX_WINDOWS = 3 };
+enum { LEFT, RIGHT, OUT, OPERANDS };
+
+typedef struct {
+    int64_t constant, coefficients[MAX_VARS];
+} Linear;
+
+typedef struct {
+    Linear subscript;
+    int64_t extent, stride;
+} Axis;
+
+typedef struct {
+    float *data;
+    bool is_constant;
+    int rank;
+    int64_t elements;
+    Axis axes[MAX_AXES];
+} Operand;
+
+// out = the sum of left * right, over the points where no bound is negative.
+typedef struct {
+    Operand operands[OPERANDS];
+    const texc_var *vars[MAX_VARS];
+    int var_count, bound_count;
+    Linear bounds[MAX_BOUNDS];
+} Contraction;
+
+// True if the whole program is one, in f32.
+bool find_contraction(const Host *host, Contraction *contraction);
+void swap_factors(Contraction *contraction);
+// A set of variables has a bit for each.
+unsigned vars_of(const Linear *linear);
+
+typedef struct {
+    int64_t extent, strides[OPERANDS];
+} Loop;
+
+// The loops of a batch of matrix products. One that is not needed has an extent of 1.
+typedef struct {
+    Loop batch;   // in the output and in one factor or both
+    Loop rows;    // in the left factor and the output
+    Loop columns; // in the right factor and the output
+    Loop depth;   // in both factors
+    float *data[OPERANDS];
+    bool is_right_constant;
+} Matmul;
+
+// Sorts the variables outside the set `ignored` into those loops.
+bool find_loops(const Contraction *contraction, unsigned ignored, Matmul *matmul);
+bool find_matmul(const Contraction *contraction, Matmul *matmul);
+
+// One spatial axis: image = stride * output + dilation * tap - padding, where the image is on the
+// left and the taps are on the right. Transposed, the image and the output change places.
+typedef struct {
+    int64_t extents[OPERANDS], strides[OPERANDS];
+    int64_t stride, dilation, padding;
+} Window;
+
+typedef struct {
+    Matmul across; // the groups are its batch, and its rows, columns and depth are the images, the
+                   // filters and the channels
+    Window windows[MAX_WINDOWS]; // the outermost first
+    int window_count;
+    bool is_transposed;
+} Convolution;
+
+bool find_convolution(const Contraction *contraction, Convolution *convolution);
+
+#endif

@@ -1,0 +1,154 @@
+// A window is an axis of each operand, whose subscripts are in a linear relation. That holds
+// however the variables were split, shifted or reversed to write them.
+#include "bench/rivals/contraction.h"
+
+// The axes whose subscripts use some set of variables, which no other axis uses.
+typedef struct {
+    Axis axes[OPERANDS];
+    unsigned vars;
+} Bundle;
+
+// Grows a set of variables until it is closed. False if it takes in two axes of one operand.
+static bool gather(const Contraction *contraction, unsigned vars, Bundle *bundle) {
+    *bundle = (Bundle){.vars = vars};
+    for (int i = 0; i < OPERANDS; i++) {
+        const Operand *operand = &contraction->operands[i];
+        int found = 0;
+        bundle->axes[i].extent = 1;
+        for (const Axis *axis = operand->axes; axis < operand->axes + operand->rank; axis++)
+            if (vars_of(&axis->subscript) & vars) {
+                bundle->axes[i] = *axis;
+                bundle->vars |= vars_of(&axis->subscript);
+                found++;
+            }
+        if (found > 1)
+            return false;
+    }
+    return bundle->vars == vars || gather(contraction, bundle->vars, bundle);
+}
+
+// Solves fine = stride * coarse + dilation * tap - padding.
+static bool solve(const Linear *fine, const Linear *coarse, const Linear *tap, Window *window) {
+    const int64_t *f = fine->coefficients, *c = coarse->coefficients, *t = tap->coefficients;
+    window->stride = window->dilation = 1;
+    for (int v = 0; v < MAX_VARS; v++)
+        if (c[v] && !t[v])
+            window->stride = f[v] / c[v];
+    for (int v = 0; v < MAX_VARS; v++)
+        if (t[v])
+            window->dilation = (f[v] - (window->stride * c[v])) / t[v];
+    for (int v = 0; v < MAX_VARS; v++)
+        if (f[v] != (window->stride * c[v]) + (window->dilation * t[v]))
+            return false;
+    window->padding =
+        (window->stride * coarse->constant) + (window->dilation * tap->constant) - fine->constant;
+    return window->stride > 0 && window->dilation > 0 && window->padding >= 0;
+}
+
+static int64_t value_at(const Linear *linear, const int64_t *point) {
+    int64_t value = linear->constant;
+    for (int var = 0; var < MAX_VARS; var++)
+        value += linear->coefficients[var] * point[var];
+    return value;
+}
+
+// The values of the variables in `left` at which the bounds on those in `all` hold.
+static int64_t count_points(const Contraction *contraction, unsigned all, unsigned left,
+                            int64_t *point) {
+    if (!left) {
+        for (const Linear *bound = contraction->bounds;
+             bound < contraction->bounds + contraction->bound_count; bound++)
+            if ((vars_of(bound) & all) && ((vars_of(bound) & ~all) || value_at(bound, point) < 0))
+                return 0;
+        return 1;
+    }
+    int var = __builtin_ctz(left);
+    int64_t count = 0;
+    for (point[var] = 0; point[var] < texc_var_extent(contraction->vars[var]); point[var]++)
+        count += count_points(contraction, all, left & (left - 1), point);
+    return count;
+}
+
+static int64_t count_taps(const Window *window, int fine, int coarse) {
+    int64_t count = 0;
+    for (int64_t at = 0; at < window->extents[coarse]; at++)
+        for (int64_t tap = 0; tap < window->extents[RIGHT]; tap++) {
+            int64_t reached = (window->stride * at) + (window->dilation * tap) - window->padding;
+            count += reached >= 0 && reached < window->extents[fine];
+        }
+    return count;
+}
+
+// Every term of the program is in the window, so with as many terms it is the whole window.
+static bool read_window(const Contraction *contraction, const Bundle *bundle, bool is_transposed,
+                        Window *window) {
+    const Axis *axes = bundle->axes;
+    int fine = is_transposed ? OUT : LEFT, coarse = is_transposed ? LEFT : OUT;
+    for (int i = 0; i < OPERANDS; i++) {
+        window->extents[i] = axes[i].extent;
+        window->strides[i] = axes[i].stride;
+    }
+    int64_t point[MAX_VARS] = {0};
+    return axes[LEFT].stride && axes[OUT].stride &&
+           solve(&axes[fine].subscript, &axes[coarse].subscript, &axes[RIGHT].subscript, window) &&
+           count_points(contraction, bundle->vars, bundle->vars, point) ==
+               count_taps(window, fine, coarse);
+}
+
+static bool is_batch_of_images(const Window *window, int axis) {
+    return axis == 0 && window->extents[RIGHT] == 1 && window->stride == 1 && window->padding == 0;
+}
+
+// Gives the variables of the windows.
+static unsigned find_windows(const Contraction *contraction, Convolution *convolution) {
+    const Operand *image = &contraction->operands[LEFT];
+    unsigned taken = 0;
+    for (int axis = 0; axis < image->rank && convolution->window_count < MAX_WINDOWS; axis++) {
+        Bundle bundle;
+        Window window;
+        if (gather(contraction, vars_of(&image->axes[axis].subscript), &bundle) &&
+            read_window(contraction, &bundle, convolution->is_transposed, &window) &&
+            !is_batch_of_images(&window, axis)) {
+            convolution->windows[convolution->window_count++] = window;
+            taken |= bundle.vars;
+        }
+    }
+    return taken;
+}
+
+static bool is_convolution(const Contraction *contraction, Convolution *convolution) {
+    unsigned taken = find_windows(contraction, convolution);
+    for (int i = 0; i < contraction->bound_count; i++)
+        if (vars_of(&contraction->bounds[i]) & ~taken)
+            return false;
+    const Matmul *across = &convolution->across;
+    if (!taken || !find_loops(contraction, taken, &convolution->across) ||
+        (across->batch.extent > 1 &&
+         !(across->batch.strides[LEFT] && across->batch.strides[RIGHT])))
+        return false;
+    int64_t written = across->batch.extent * across->rows.extent * across->columns.extent;
+    for (int i = 0; i < convolution->window_count; i++)
+        written *= convolution->windows[i].extents[OUT];
+    return written == contraction->operands[OUT].elements;
+}
+
+// Each factor may pass for the image. The one with more of itself in the windows is.
+static int64_t image_area(const Convolution *convolution) {
+    int64_t area = 1;
+    for (int i = 0; i < convolution->window_count; i++)
+        area *= convolution->windows[i].extents[LEFT];
+    return area;
+}
+
+bool find_convolution(const Contraction *contraction, Convolution *convolution) {
+    Contraction either = *contraction;
+    int64_t best_area = 0;
+    for (int reading = 0; reading < 4; reading++, swap_factors(&either)) {
+        Convolution candidate = {.is_transposed = reading >= 2};
+        if (is_convolution(&either, &candidate) && image_area(&candidate) > best_area) {
+            best_area = image_area(&candidate);
+            *convolution = candidate;
+        }
+    }
+    return best_area > 0;
+}

@@ -1,0 +1,236 @@
+// OpenBLAS: sgemm or sgemv for a matrix product, and im2col plus sgemm for a convolution.
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "bench/rivals/contraction.h"
+
+// Declared here because not every package of the library has its header.
+enum { ROW_MAJOR = 101, PLAIN = 111, TRANSPOSED = 112 };
+void cblas_sgemm(int order, int a_form, int b_form, int m, int n, int k, float alpha,
+                 const float *a, int lda, const float *b, int ldb, float beta, float *c, int ldc);
+void cblas_sgemv(int order, int form, int m, int n, float alpha, const float *a, int lda,
+                 const float *x, int x_step, float beta, float *y, int y_step);
+char *openblas_get_config(void);
+char *openblas_get_corename(void);
+
+typedef struct {
+    int form, pitch;
+} Storage;
+
+typedef struct {
+    Matmul loops; // the output's columns are adjacent
+    Storage storage[OPERANDS];
+    bool is_swapped;
+} Product;
+
+static bool find_storage(Loop down, Loop along, int operand, Storage *storage) {
+    bool is_plain = along.extent == 1 || along.strides[operand] == 1;
+    Loop outer = is_plain ? down : along, inner = is_plain ? along : down;
+    int64_t pitch = outer.extent > 1 ? outer.strides[operand] : inner.extent;
+    *storage = (Storage){is_plain ? PLAIN : TRANSPOSED, (int)pitch};
+    return (inner.extent == 1 || inner.strides[operand] == 1) && pitch >= inner.extent &&
+           pitch <= INT_MAX && outer.extent <= INT_MAX;
+}
+
+static Loop mirrored(Loop loop) {
+    return (Loop){loop.extent, {loop.strides[RIGHT], loop.strides[LEFT], loop.strides[OUT]}};
+}
+
+static bool plan_product(Matmul loops, Product *product) {
+    bool is_swapped = loops.columns.extent > 1 && loops.columns.strides[OUT] != 1;
+    if (is_swapped)
+        loops = (Matmul){.batch = mirrored(loops.batch),
+                         .rows = mirrored(loops.columns),
+                         .columns = mirrored(loops.rows),
+                         .depth = mirrored(loops.depth),
+                         .data = {loops.data[RIGHT], loops.data[LEFT], loops.data[OUT]}};
+    *product = (Product){.loops = loops, .is_swapped = is_swapped};
+    return find_storage(loops.rows, loops.depth, LEFT, &product->storage[LEFT]) &&
+           find_storage(loops.depth, loops.columns, RIGHT, &product->storage[RIGHT]) &&
+           find_storage(loops.rows, loops.columns, OUT, &product->storage[OUT]) &&
+           product->storage[OUT].form == PLAIN;
+}
+
+// y = the `count` x `depth` matrix a, times x.
+static void multiply_vector(bool is_plain, int count, int depth, const float *a, int pitch,
+                            const float *x, int64_t x_step, float *y, int64_t y_step) {
+    cblas_sgemv(ROW_MAJOR, is_plain ? PLAIN : TRANSPOSED, is_plain ? count : depth,
+                is_plain ? depth : count, 1, a, pitch, x, x_step ? (int)x_step : 1, 0, y,
+                y_step ? (int)y_step : 1);
+}
+
+static void multiply(const Product *product, const float *a, const float *b, float *c) {
+    const Matmul *loops = &product->loops;
+    const Storage *storage = product->storage;
+    int m = (int)loops->rows.extent, n = (int)loops->columns.extent, k = (int)loops->depth.extent;
+    if (n == 1)
+        multiply_vector(storage[LEFT].form == PLAIN, m, k, a, storage[LEFT].pitch, b,
+                        loops->depth.strides[RIGHT], c, loops->rows.strides[OUT]);
+    else if (m == 1)
+        multiply_vector(storage[RIGHT].form != PLAIN, n, k, b, storage[RIGHT].pitch, a,
+                        loops->depth.strides[LEFT], c, 1);
+    else
+        cblas_sgemm(ROW_MAJOR, storage[LEFT].form, storage[RIGHT].form, m, n, k, 1, a,
+                    storage[LEFT].pitch, b, storage[RIGHT].pitch, 0, c, storage[OUT].pitch);
+}
+
+static void run_products(void *state) {
+    const Product *product = state;
+    float *const *data = product->loops.data;
+    const int64_t *steps = product->loops.batch.strides;
+    for (int64_t i = 0; i < product->loops.batch.extent; i++)
+        multiply(product, data[LEFT] + (i * steps[LEFT]), data[RIGHT] + (i * steps[RIGHT]),
+                 data[OUT] + (i * steps[OUT]));
+}
+
+// A nest of loops that copies, with the outermost first.
+typedef struct {
+    int count;
+    struct {
+        int64_t extent, from, to;
+    } loops[MAX_WINDOWS + 3];
+} Copy;
+
+static void add_loop(Copy *copy, int64_t extent, int64_t from, int64_t to) {
+    int place = copy->count++;
+    for (; place > 0 && extent > 1 && copy->loops[place - 1].to < to; place--)
+        copy->loops[place] = copy->loops[place - 1];
+    copy->loops[place].extent = extent;
+    copy->loops[place].from = from;
+    copy->loops[place].to = to;
+    copy->count -= extent == 1;
+}
+
+static void run_copy(const Copy *copy, int level, const float *from, float *to) {
+    if (level == copy->count) {
+        *to = *from;
+        return;
+    }
+    int64_t extent = copy->loops[level].extent, from_step = copy->loops[level].from,
+            to_step = copy->loops[level].to;
+    if (level + 1 < copy->count)
+        for (int64_t i = 0; i < extent; i++)
+            run_copy(copy, level + 1, from + (i * from_step), to + (i * to_step));
+    else if (from_step == 1 && to_step == 1)
+        memcpy(to, from, (size_t)extent * sizeof *to);
+    else
+        for (int64_t i = 0; i < extent; i++)
+            to[i * to_step] = from[i * from_step];
+}
+
+// For each image and group, a matrix of pixels x (taps, channels) times one of (taps, channels) x
+// filters. The first keeps the image's innermost axis innermost, so that it is made in runs.
+typedef struct {
+    Convolution convolution;
+    Product product;
+    float *patches, *weights;
+    Copy packing;
+    int64_t pixel_step, depth_step; // in the patches
+} Lowering;
+
+// Padding is never written, and so stays zero.
+static void gather_patches(const Lowering *lowering, int axis, Copy copy, int64_t tap,
+                           const float *from, int64_t pixel) {
+    const Convolution *convolution = &lowering->convolution;
+    if (axis == convolution->window_count) {
+        Loop channels = convolution->across.depth;
+        add_loop(&copy, channels.extent, channels.strides[LEFT], lowering->depth_step);
+        run_copy(&copy, 0, from,
+                 lowering->patches + (pixel * lowering->pixel_step) +
+                     (tap * channels.extent * lowering->depth_step));
+        return;
+    }
+    const Window *window = &convolution->windows[axis];
+    int64_t pixels =
+        window->strides[OUT] / convolution->windows[convolution->window_count - 1].strides[OUT];
+    for (int64_t i = 0; i < window->extents[RIGHT]; i++) {
+        int64_t shift = (window->dilation * i) - window->padding, stride = window->stride;
+        int64_t first = shift < 0 ? (stride - 1 - shift) / stride : 0;
+        int64_t end = (window->extents[LEFT] - shift + stride - 1) / stride;
+        end = end < window->extents[OUT] ? end : window->extents[OUT];
+        if (first >= end)
+            continue;
+        Copy inner = copy;
+        add_loop(&inner, end - first, stride * window->strides[LEFT],
+                 pixels * lowering->pixel_step);
+        gather_patches(lowering, axis + 1, inner, (tap * window->extents[RIGHT]) + i,
+                       from + (((first * stride) + shift) * window->strides[LEFT]),
+                       pixel + (first * pixels));
+    }
+}
+
+static void run_lowering(void *state) {
+    const Lowering *lowering = state;
+    const Matmul *across = &lowering->convolution.across;
+    const Product *product = &lowering->product;
+    if (!across->is_right_constant)
+        run_copy(&lowering->packing, 0, across->data[RIGHT], lowering->weights);
+    const int64_t *image = across->rows.strides, *group = across->batch.strides;
+    for (int64_t n = 0; n < across->rows.extent; n++)
+        for (int64_t g = 0; g < across->batch.extent; g++) {
+            gather_patches(lowering, 0, (Copy){0}, 0,
+                           across->data[LEFT] + (n * image[LEFT]) + (g * group[LEFT]), 0);
+            const float *weights =
+                lowering->weights + (g * product->loops.depth.extent * across->columns.extent);
+            multiply(product, product->is_swapped ? weights : lowering->patches,
+                     product->is_swapped ? lowering->patches : weights,
+                     across->data[OUT] + (n * image[OUT]) + (g * group[OUT]));
+        }
+}
+
+static bool plan_lowering(const Host *host, const Convolution *convolution, Lowering *lowering) {
+    const Matmul *across = &convolution->across;
+    const Window *last = &convolution->windows[convolution->window_count - 1];
+    int64_t pixels = 1, depth = across->depth.extent, filters = across->columns.extent;
+    *lowering = (Lowering){.convolution = *convolution};
+    add_loop(&lowering->packing, depth, across->depth.strides[RIGHT], 1);
+    for (int axis = convolution->window_count - 1; axis >= 0; axis--) {
+        const Window *window = &convolution->windows[axis];
+        if (window->strides[OUT] != pixels * last->strides[OUT])
+            return false;
+        add_loop(&lowering->packing, window->extents[RIGHT], window->strides[RIGHT], depth);
+        pixels *= window->extents[OUT];
+        depth *= window->extents[RIGHT];
+    }
+    add_loop(&lowering->packing, filters, across->columns.strides[RIGHT], depth);
+    add_loop(&lowering->packing, across->batch.extent, across->batch.strides[RIGHT],
+             depth * filters);
+    bool is_planar = across->depth.strides[LEFT] != 1;
+    lowering->pixel_step = is_planar ? 1 : depth;
+    lowering->depth_step = is_planar ? pixels : 1;
+    Matmul loops = {.rows = {pixels, {lowering->pixel_step, 0, last->strides[OUT]}},
+                    .columns = {filters, {0, depth, across->columns.strides[OUT]}},
+                    .depth = {depth, {lowering->depth_step, 1, 0}}};
+    if (convolution->is_transposed || !plan_product(loops, &lowering->product))
+        return false;
+    lowering->patches = host->allocate(host, (size_t)(pixels * depth) * sizeof(float));
+    lowering->weights =
+        host->allocate(host, (size_t)(across->batch.extent * filters * depth) * sizeof(float));
+    run_copy(&lowering->packing, 0, across->data[RIGHT], lowering->weights);
+    return true;
+}
+
+static void offer(const Host *host, const char *method, void (*run)(void *), void *state) {
+    char detail[256], version[32] = "";
+    (void)sscanf(openblas_get_config(), "OpenBLAS %31s", version);
+    (void)snprintf(detail, sizeof detail, "OpenBLAS %s %s%s", version, openblas_get_corename(),
+                   method);
+    host->offer(host, detail, run, state);
+}
+
+const char *texc_rival(const Host *host) {
+    Contraction contraction;
+    Convolution convolution;
+    Matmul matmul;
+    Product *product = host->allocate(host, sizeof *product);
+    Lowering *lowering = host->allocate(host, sizeof *lowering);
+    if (find_contraction(host, &contraction)) {
+        if (find_matmul(&contraction, &matmul) && plan_product(matmul, product))
+            offer(host, "", run_products, product);
+        else if (find_convolution(&contraction, &convolution) &&
+                 plan_lowering(host, &convolution, lowering))
+            offer(host, " after im2col", run_lowering, lowering);
+    }
+    return "f32 matrix products, and convolutions through im2col";
+}

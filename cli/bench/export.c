@@ -1,0 +1,117 @@
+// The results for scripts: JSON and CSV, with the same names.
+#include <math.h>
+#include <string.h>
+
+#include "cli/bench/results.h"
+
+enum { FIGURE_COUNT = 8 };
+
+static const char *const outcome_names[] = {
+    [OUTCOME_TIMED] = "ok", [OUTCOME_WRONG] = "wrong", [OUTCOME_ABSENT] = "absent"};
+static const char *const figure_names[FIGURE_COUNT] = {
+    "compile_ms", "median_ms", "min_ms", "spread", "calls", "ratio", "gflops", "peak_share"};
+
+static double figure_of(const Score *score, int which) {
+    const double figures[FIGURE_COUNT] = {score->compile_seconds * 1e3,
+                                          score->timing.median * 1e3,
+                                          score->timing.least * 1e3,
+                                          score->timing.spread,
+                                          (double)score->timing.calls,
+                                          score->ratio,
+                                          score->gflops,
+                                          score->roofline_share};
+    return figures[which];
+}
+
+static const char *bound_name(const Result *result) {
+    return result->is_compute_bound ? "arithmetic" : "bandwidth";
+}
+
+static void json_figures(Json *json, const Score *score) {
+    json_string(json, "status", outcome_names[score->outcome]);
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        json_number(json, figure_names[i], figure_of(score, i));
+}
+
+static void json_measurements(Json *json, const Result *result, int score_count) {
+    json_figures(json, result->scores);
+    json_number(json, "threads", result->threads);
+    json_number(json, "flops", result->flops);
+    json_number(json, "bytes", result->bytes);
+    json_number(json, "peak_gflops", result->roofline.flops_per_second * 1e-9);
+    json_number(json, "peak_gbytes_per_second", result->roofline.bytes_per_second * 1e-9);
+    json_string(json, "bound", bound_name(result));
+    json_open(json, "contestants", '[');
+    for (const Score *score = result->scores; score < result->scores + score_count; score++) {
+        json_open(json, NULL, '{');
+        json_string(json, "name", score->name);
+        json_figures(json, score);
+        json_string(json, "remark", score->remark);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    if (result->profile.stages)
+        json_profile(json, result->profile);
+}
+
+static void json_result(Json *json, const Result *result, int score_count) {
+    json_open(json, NULL, '{');
+    json_string(json, "file", result->path);
+    if (result->error) {
+        json_string(json, "status", "error");
+        json_string(json, "remark", result->error);
+    } else {
+        json_measurements(json, result, score_count);
+    }
+    json_close(json, '}');
+}
+
+void json_results(Results results) {
+    Json json = {0};
+    if (results.is_ranking) {
+        json_open(&json, NULL, '{');
+        json_open(&json, "files", '[');
+    }
+    for (int i = 0; i < results.file_count; i++)
+        json_result(&json, &results.files[i], results.score_count);
+    if (results.is_ranking) {
+        json_close(&json, ']');
+        json_close(&json, '}');
+    }
+}
+
+// An apostrophe keeps a spreadsheet from taking the text for a formula.
+static void csv_text(const char *text, char end) {
+    text = text ? text : "";
+    bool is_formula = *text && strchr("=+-@\t\r", *text);
+    const char *quote = is_formula || strpbrk(text, ",\"\r\n") ? "\"" : "";
+    printf("%s%s", quote, is_formula ? "'" : "");
+    for (; *text; text++)
+        printf("%s%c", *text == '"' ? "\"" : "", *text);
+    printf("%s%c", quote, end);
+}
+
+// `score` is NULL for a file with an error.
+static void csv_row(const Result *result, const Score *score) {
+    csv_text(result->path, ',');
+    csv_text(score ? score->name : NULL, ',');
+    csv_text(score ? outcome_names[score->outcome] : "error", ',');
+    for (int i = 0; i < FIGURE_COUNT; i++) {
+        if (score && isfinite(figure_of(score, i)))
+            printf("%.9g", figure_of(score, i));
+        putchar(',');
+    }
+    csv_text(score ? bound_name(result) : NULL, ',');
+    csv_text(score ? score->remark : result->error, '\n');
+}
+
+void csv_results(Results results) {
+    printf("file,name,status,");
+    for (int i = 0; i < FIGURE_COUNT; i++)
+        printf("%s,", figure_names[i]);
+    printf("bound,remark\n");
+    for (const Result *result = results.files; result < results.files + results.file_count;
+         result++)
+        for (int i = 0; i < (result->error ? 1 : results.score_count); i++)
+            csv_row(result, result->error ? NULL : &result->scores[i]);
+}

@@ -1,0 +1,82 @@
+// The results as an SVG chart: a bar for each contestant, grouped by file.
+#include <math.h>
+
+#include "cli/bench/results.h"
+#include "cli/text.h"
+
+enum { MARGIN = 16, HEADER = 56, ROW = 20, GAP = 10, LETTER = 8, FULL_BAR = 420, CAPTION = 170 };
+
+// Okabe and Ito's colours, which colour-blind readers can tell apart.
+static const char *const colours[] = {"#0072b2", "#e69f00", "#009e73",
+                                      "#cc79a7", "#56b4e9", "#d55e00"};
+
+typedef struct {
+    Scope *scope;
+    FILE *stream;
+    int bars_x, y;
+    double best_seconds;
+} Plot;
+
+static void draw_text(const Plot *plot, int x, const char *style, const char *text) {
+    (void)fprintf(plot->stream, "<text x=\"%d\" y=\"%d\" %s>", x, plot->y + 14, style);
+    for (text = printable(plot->scope, text); *text; text++)
+        if (*text == '<' || *text == '>' || *text == '&')
+            (void)fprintf(plot->stream, "&#%d;", *text);
+        else
+            (void)fputc(*text, plot->stream);
+    (void)fputs("</text>\n", plot->stream);
+}
+
+static void draw_score(Plot *plot, const Score *score, const char *colour) {
+    int length = 0;
+    const char *caption = score->outcome == OUTCOME_WRONG ? "wrong result" : "did not run";
+    if (score->outcome == OUTCOME_TIMED) {
+        length = (int)ceil(FULL_BAR * plot->best_seconds / score->timing.median);
+        caption = seconds_text(plot->scope, score->timing.median);
+        if (score->gflops > 0)
+            caption = scope_format(plot->scope, "%s, %.1f GFLOP/s", caption, score->gflops);
+        (void)fprintf(plot->stream,
+                      "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"/>\n",
+                      plot->bars_x, plot->y + 2, length, ROW - 4, colour);
+    }
+    draw_text(plot, plot->bars_x - LETTER, "text-anchor=\"end\"", score->name);
+    draw_text(plot, plot->bars_x + length + (length ? 6 : 0), "fill=\"#555\"", caption);
+    plot->y += ROW;
+}
+
+static void draw_file(Plot *plot, const Result *result, int score_count) {
+    draw_text(plot, MARGIN, "font-weight=\"bold\"", result->path);
+    plot->y += ROW;
+    for (int i = 0; i < score_count; i++)
+        draw_score(plot, &result->scores[i], colours[i % LENGTH(colours)]);
+    plot->y += GAP;
+}
+
+void plot_results(Scope *scope, FILE *stream, Results results) {
+    int files = 0, longest_name = 0, longest_path = 0;
+    Plot plot = {.scope = scope, .stream = stream, .y = MARGIN, .best_seconds = INFINITY};
+    for (const Result *result = results.files; result < results.files + results.file_count;
+         result++) {
+        files += !result->error;
+        longest_path = (int)fmax(longest_path, character_count(result->path));
+        for (int i = 0; i < results.score_count && !result->error; i++) {
+            longest_name = (int)fmax(longest_name, character_count(result->scores[i].name));
+            plot.best_seconds = fmin(plot.best_seconds, result->scores[i].timing.median);
+        }
+    }
+    plot.bars_x = MARGIN + (LETTER * (longest_name + 2));
+    int width =
+        MARGIN + (int)fmax(plot.bars_x + FULL_BAR + CAPTION, MARGIN + (LETTER * longest_path));
+    int height = HEADER + (files * ((ROW * (1 + results.score_count)) + GAP));
+    (void)fprintf(stream,
+                  "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
+                  "font-family=\"sans-serif\" font-size=\"13\">\n"
+                  "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
+                  width, height);
+    draw_text(&plot, MARGIN, "font-size=\"15\"", "Runs a second: longer is faster");
+    plot.y += ROW + GAP;
+    for (int i = 0; i < results.file_count; i++)
+        if (!results.files[i].error)
+            draw_file(&plot, &results.files[i], results.score_count);
+    (void)fputs("</svg>\n", stream);
+}

@@ -1,0 +1,32 @@
+// What `texc bench` and its bundled rivals, the plug-ins in bench/, know of each other. They are
+// built together, so this is free to change.
+#ifndef TEXC_CLI_BENCH_PLUGIN_H
+#define TEXC_CLI_BENCH_PLUGIN_H
+
+#include <texc.h>
+
+typedef void HandKernel(const void *const *inputs, void *const *outputs);
+
+// What a host's function gives lasts until the race is over. One that fails does not return.
+typedef struct Host Host;
+struct Host {
+    const texc_program *program; // simplified
+    const void *const *inputs;
+    void *const *outputs;
+    const bool *is_constant; // for each input
+    int threads;
+
+    // Zeroed, and placed as every contestant's buffers are.
+    void *(*allocate)(const Host *host, size_t bytes);
+    void (*defer)(const Host *host, void (*release)(void *), void *resource);
+    // Builds C source that defines texc_hand_kernel.
+    HandKernel *(*build)(const Host *host, const char *source);
+    // Enters one way to compute the outputs. Of several, the fastest races.
+    void (*offer)(const Host *host, const char *detail, void (*run)(void *), void *state);
+};
+
+// Makes its offers. Gives what the rival has kernels for, to be shown if it made none.
+typedef const char *PluginEntry(const Host *host);
+TEXC_API PluginEntry texc_rival;
+
+#endif

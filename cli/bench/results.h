@@ -1,0 +1,46 @@
+// What a race found, and the ways to report it.
+#ifndef TEXC_CLI_BENCH_RESULTS_H
+#define TEXC_CLI_BENCH_RESULTS_H
+
+#include <stdio.h>
+
+#include "cli/bench/roofline.h"
+#include "cli/profile.h"
+#include "cli/timing.h"
+
+typedef enum { OUTCOME_TIMED, OUTCOME_WRONG, OUTCOME_ABSENT } Outcome;
+
+// One contestant on one file. A figure that it does not have is NaN.
+typedef struct {
+    const char *name;
+    Outcome outcome;
+    const char *remark; // which kernel ran, what was wrong or why it was absent; or NULL
+    double compile_seconds;
+    Timing timing;
+    double ratio; // its time over texc's
+    double gflops, roofline_share;
+} Score;
+
+typedef struct {
+    const char *path;
+    const char *error; // if there is one, nothing below is set
+    int threads;
+    double flops, bytes; // the least that any direct kernel must compute, and move
+    Roofline roofline;
+    bool is_compute_bound;
+    Profile profile;
+    Score *scores; // texc's comes first
+} Result;
+
+typedef struct {
+    Result *files; // the fastest first
+    int file_count, score_count;
+    bool is_ranking; // as against the report on a single file
+} Results;
+
+void print_results(Scope *scope, Results results);
+void json_results(Results results);
+void csv_results(Results results);
+void plot_results(Scope *scope, FILE *stream, Results results);
+
+#endif

@@ -1,0 +1,28 @@
+// What --vs names: a plug-in, or a hand kernel.
+#ifndef TEXC_CLI_BENCH_RIVALS_H
+#define TEXC_CLI_BENCH_RIVALS_H
+
+#include "cli/bench/plugin.h"
+#include "cli/subject.h"
+#include "cli/timing.h"
+
+typedef struct {
+    const char *name;
+    const char *absence; // why it cannot race at all, and what to do; or NULL
+    PluginEntry *plugin;
+    HandKernel *kernel, *prepare;
+} Rival;
+
+// A rival that is ready to run one subject.
+typedef struct {
+    Stopwatch watch;
+    Array *outputs;
+    const char *detail; // which kernel of which library, or NULL
+} Entrant;
+
+// Fails on an unknown name or a broken hand kernel.
+Rival rival_load(Scope *scope, const char *name, int threads);
+// Fails, saying why, if the rival has no kernel for the subject.
+Entrant rival_enter(Scope *scope, const Rival *rival, Subject *subject, int threads);
+
+#endif

@@ -1,0 +1,143 @@
+#include "cli/bench/roofline.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "cli/array.h"
+#include "cli/timing.h"
+
+enum { CHAINS = 12, STEPS = 4096, STREAMS = 8, GRAIN = 1024, LEAST_READ = 1 << 20, WINDOWS = 3 };
+static const double window_seconds = 0.004, largest_buffer = 1 << 28;
+
+typedef struct Worker Worker;
+// Does some work, and gives how much.
+typedef double Burst(Worker *worker);
+
+struct Worker {
+    pthread_t thread;
+    Burst *burst;
+    void *buffer;
+    size_t bytes;
+    float half, sink[16]; // what keeps the compiler from folding the loops away
+    double rate;
+};
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+// The chains are independent, and enough to hide the latency of a multiply-add.
+// clang-format off
+#define DEFINE_BURSTS(width, attribute)                                                            \
+    typedef float Floats##width __attribute__((vector_size(width)));                               \
+    attribute static double multiply_##width(Worker *worker) {                                     \
+        Floats##width chains[CHAINS], half = (Floats##width){0} + worker->half;                    \
+        UNROLLED for (int i = 0; i < CHAINS; i++)                                                  \
+            chains[i] = half + (float)i;                                                           \
+        for (int step = 0; step < STEPS; step++)                                                   \
+            UNROLLED for (int i = 0; i < CHAINS; i++)                                              \
+                chains[i] = (chains[i] * half) + half;                                             \
+        UNROLLED for (int i = 0; i < CHAINS; i++)                                                  \
+            half += chains[i];                                                                     \
+        memcpy(worker->sink, &half, width);                                                        \
+        return 2.0 * CHAINS * STEPS * width / sizeof(float);                                       \
+    }                                                                                              \
+    attribute static double read_##width(Worker *worker) {                                         \
+        const Floats##width *data = worker->buffer;                                                \
+        Floats##width sums[STREAMS] = {0};                                                         \
+        size_t length = worker->bytes / width / STREAMS, done = 0;                                 \
+        for (; done < LEAST_READ; done += worker->bytes)                                           \
+            for (size_t at = 0; at < length; at++)                                                 \
+                UNROLLED for (int i = 0; i < STREAMS; i++)                                         \
+                    sums[i] += data[(i * length) + at];                                            \
+        UNROLLED for (int i = 1; i < STREAMS; i++)                                                 \
+            sums[0] += sums[i];                                                                    \
+        Floats##width total = sums[0];                                                             \
+        memcpy(worker->sink, &total, width);                                                       \
+        return (double)done;                                                                       \
+    }
+// clang-format on
+
+DEFINE_BURSTS(16, )
+#ifdef __x86_64__
+DEFINE_BURSTS(32, __attribute__((target("avx,fma"))))
+DEFINE_BURSTS(64, __attribute__((target("avx512f"))))
+#endif
+
+typedef struct {
+    Burst *multiply, *read;
+} Bursts;
+
+static Bursts widest_bursts(void) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512f"))
+        return (Bursts){multiply_64, read_64};
+    if (__builtin_cpu_supports("fma"))
+        return (Bursts){multiply_32, read_32};
+#endif
+    return (Bursts){multiply_16, read_16};
+}
+
+static void *work(void *state) {
+    Worker *worker = state;
+    worker->burst(worker);
+    double start = now(), amount = 0;
+    do
+        amount += worker->burst(worker);
+    while (now() < start + window_seconds);
+    worker->rate = amount / (now() - start);
+    return NULL;
+}
+
+static double joint_rate(Scope *scope, Worker *workers, int count, Burst *burst) {
+    for (int i = 0; i < count; i++)
+        workers[i].burst = burst;
+    int started = 1;
+    while (started < count &&
+           pthread_create(&workers[started].thread, NULL, work, &workers[started]) == 0)
+        started++;
+    work(workers);
+    double rate = workers[0].rate;
+    for (int i = 1; i < started; i++) {
+        pthread_join(workers[i].thread, NULL);
+        rate += workers[i].rate;
+    }
+    if (started < count)
+        scope_fail(scope, "cannot start %d threads to measure the machine", count);
+    return rate;
+}
+
+typedef struct {
+    int threads;
+    double bytes;
+    Roofline best;
+} Measurement;
+
+static void measure(Scope *scope, void *state) {
+    Measurement *measurement = state;
+    int count = measurement->threads;
+    size_t bytes = GRAIN * (1 + (size_t)(fmin(measurement->bytes, largest_buffer) / count / GRAIN));
+    Worker *workers = ALLOCATE(scope, Worker, count);
+    for (int i = 0; i < count; i++) {
+        // Written to, or every page would be the one page of zeros.
+        void *buffer = memset(allocate_buffer(scope, bytes), 0x3F, bytes);
+        workers[i] = (Worker){.buffer = buffer, .bytes = bytes, .half = 0.5F};
+    }
+    Bursts bursts = widest_bursts();
+    Roofline *best = &measurement->best;
+    for (int i = 0; i < WINDOWS; i++) {
+        best->flops_per_second =
+            fmax(best->flops_per_second, joint_rate(scope, workers, count, bursts.multiply));
+        best->bytes_per_second =
+            fmax(best->bytes_per_second, joint_rate(scope, workers, count, bursts.read));
+    }
+}
+
+Roofline measure_roofline(texc_dtype dtype, int threads, double bytes) {
+    Measurement measurement = {.threads = threads, .bytes = bytes};
+    Failure failure;
+    if (!scope_run(measure, &measurement, &failure))
+        return (Roofline){NAN, NAN};
+    static const double speed_against_f32[] = {[TEXC_F32] = 1, [TEXC_F64] = 0.5, [TEXC_I32] = NAN};
+    measurement.best.flops_per_second *= speed_against_f32[dtype];
+    return measurement.best;
+}

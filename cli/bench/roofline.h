@@ -1,0 +1,15 @@
+// What this machine can do at best, measured now, since its clock drifts.
+#ifndef TEXC_CLI_BENCH_ROOFLINE_H
+#define TEXC_CLI_BENCH_ROOFLINE_H
+
+#include <texc.h>
+
+typedef struct {
+    double flops_per_second; // of fused multiply-adds in the widest vectors; NaN for integers
+    double bytes_per_second; // reading a buffer, from whichever cache holds its size
+} Roofline;
+
+// What cannot be measured is NaN.
+Roofline measure_roofline(texc_dtype dtype, int threads, double bytes);
+
+#endif
