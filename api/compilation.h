@@ -48,6 +48,6 @@ void require_runnable(Context *context, const Target *target);
 RtTable step_table(Context *context, const Compilation *self, GeneratedFunction **functions);
 
 // Sets the choices to those that run fastest, if the options ask for tuning.
-void tune_compilation(Compilation *self);
+void tune_compilation(Compilation *compilation);
 
 #endif

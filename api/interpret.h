@@ -13,8 +13,8 @@ Interpreter *interpreter_new(const Program *program, const void *const *inputs);
 
 // The element at a row-major position, with floats computed in f64. Only what it depends on is
 // computed, and only once. A read beyond a tensor's padding fails the attempt.
-double interpret_element(Interpreter *interpreter, const Tensor *tensor, int64_t position);
+double interpret_element(Interpreter *self, const Tensor *tensor, int64_t position);
 // All the elements.
-double *interpret_tensor(Interpreter *interpreter, const Tensor *tensor);
+double *interpret_tensor(Interpreter *self, const Tensor *tensor);
 
 #endif

@@ -131,7 +131,7 @@ static void rt_run_step(const RtTable *table, const RtCall *call, const RtStep *
 static void rt_run_steps(const RtTable *table, const RtCall *call, char *workspace) {
     void *few[RT_STACK_SLOTS];
     void **buffers = table->slots > RT_STACK_SLOTS
-                         ? (void **)(void *)(workspace + rt_scratch_offset(table, table->workers))
+                         ? (void **)(workspace + rt_scratch_offset(table, table->workers))
                          : few;
     for (int i = 0; i < table->step_count; i++) {
         const RtStep *step = &table->steps[i];

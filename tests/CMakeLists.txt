@@ -20,3 +20,14 @@ foreach(folder ${folders})
     add_test(NAME ${folder} COMMAND test_${folder})
   endif()
 endforeach()
+
+target_link_options(test_api PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=strdup,--wrap=posix_memalign)
+add_test(NAME ahead_of_time COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/api/ahead_of_time.sh
+                                    $<TARGET_FILE:texc> ${CMAKE_C_COMPILER})
+
+add_executable(embed ${PROJECT_SOURCE_DIR}/examples/embed.c)
+target_link_libraries(embed PRIVATE texc_shared)
+add_test(NAME embed COMMAND embed)
+set_tests_properties(embed PROPERTIES PASS_REGULAR_EXPRESSION
+                     "^210 321 432 543 654 65\n210 321 432 543 654 65\n$")

@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# ahead_of_time.sh TEXC CC: objects link without texc, and give what the JIT gives.
+source "$(dirname "$0")/../install/common.sh"
+texc=$subject cc=$2
+strict=(-O1 -Wall -Wextra -Wshadow -pedantic -Werror -pthread -I.)
+
+# The manual's example, as it stands there.
+manual_block() {
+    sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$root/docs/ahead-of-time.md"
+}
+manual_block c > main.c
+ln -s "$root/examples" examples
+manual_block sh > manual.sh
+[[ $(PATH=$(dirname "$texc"):$PATH bash -e manual.sh) == 1024 ]]
+
+# Small whole numbers, so that every CPU gives the same bits. The names must stay text.
+cat > layers.tx <<'END'
+"*/ x\x0a#error": f32[90, 70]; "?? x\x0a#error": f32[70]; K: f32[70, 300]
+T[i, j] = relu(sum(k) ("*/ x\x0a#error"[i, k] % 3) * (K[k, j] % 5 - 2))
+"int\\"[i, j:50] = sum(k) T[i, k] * (K[j, k] % 2) + "?? x\x0a#error"[j]
+END
+echo 'X: i32[5]; run[i] = X[i] * X[i]' > squares.tx
+layers=(layers.tx --const K --input K=iota --threads 2)
+"$texc" run "${layers[@]}" --input $'*/ x\n#error=iota' --input $'?? x\n#error=iota' \
+    --output jit.npy > /dev/null
+tail -c $((90 * 50 * 4)) jit.npy > wanted
+
+cat > driver.c <<'END'
+#include "2 layers.h"
+#include "other.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static float x[90 * 70], y[90 * 50], again[90 * 50];
+int squares_elsewhere(void);
+
+int main(void) {
+    for (int i = 0; i < 90 * 70; i++)
+        x[i] = (float)i;
+    char *workspace = (char *)malloc(kernel_2_layers_workspace_bytes() + 1);
+    int32_t numbers[] = {1, 2, 3, 4, 5}, squares[5];
+    if (kernel_2_layers_run(x, x, y, 0) != 0 ||
+        kernel_2_layers_run_with(x, x, again, 1, workspace + 1, NULL, NULL) != 0 ||
+        memcmp(y, again, sizeof y) != 0 || kernel_2_layers_run(x, x, x + 1, 2) != 3 ||
+        square_run(numbers, squares, 2) != 0 || squares[4] != 25 || squares_elsewhere() != 49)
+        return 1;
+    free(workspace);
+    return fwrite(y, sizeof y, 1, stdout) != 1;
+}
+END
+cat > elsewhere.c <<'END'
+#include "other.h"
+
+int squares_elsewhere(void) {
+    int32_t numbers[5] = {7}, squares[5];
+    return square_run(numbers, squares, 1) == 0 ? squares[0] : -1;
+}
+END
+
+make_objects() {
+    "$texc" compile "${layers[@]}" --cpu "$1" -o '2 layers.o'
+    "$texc" compile squares.tx --cpu "$1" -o other.o --name square
+}
+link() {
+    "$@" "${strict[@]}" driver.c elsewhere.c -x none '2 layers.o' other.o -o driver
+}
+
+make_objects native
+link "$cc" -std=c99
+./driver | cmp - wanted
+link c++ -std=c++11 -x c++
+./driver | cmp - wanted
+
+if [[ $(uname -m) == x86_64 ]]; then
+    make_objects neon
+    if type aarch64-linux-gnu-gcc qemu-aarch64 &> /dev/null; then
+        link aarch64-linux-gnu-gcc -static
+        qemu-aarch64 driver | cmp - wanted
+    else
+        echo "not run: NEON code needs gcc-aarch64-linux-gnu and qemu-user"
+    fi
+fi
+
+# A failure leaves both files as they were.
+cp other.o before.o
+rm other.h
+mkdir other.h
+status=0
+"$texc" compile layers.tx -o other.o 2> message || status=$?
+[[ $status == 2 ]]
+grep -q 'cannot write other.h' message
+cmp other.o before.o

@@ -1,0 +1,80 @@
+// The linker sends texc's allocations here, though not those of the libraries that it uses.
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "tests/api/handles.h"
+
+static atomic_long allocations, doomed = -1;
+
+static bool may_allocate(void) {
+    return allocations++ != doomed;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define WRAP(Result, name, parameters, arguments, failure)                                         \
+    Result __real_##name parameters;                                                               \
+    Result __wrap_##name parameters;                                                               \
+    Result __wrap_##name parameters {                                                              \
+        return may_allocate() ? __real_##name arguments : failure;                                 \
+    }
+
+WRAP(void *, malloc, (size_t size), (size), NULL)
+WRAP(void *, calloc, (size_t count, size_t size), (count, size), NULL)
+WRAP(char *, strdup, (const char *string), (string), NULL)
+WRAP(int, posix_memalign, (void **memory, size_t line, size_t size), (memory, line, size), ENOMEM)
+// NOLINTEND(bugprone-reserved-identifier)
+
+static const char small[] = "X: f32[4]; K: f32[4]; T[i] = X[i] * K[i]; Y[i] = T[i] + T[3 - i]";
+
+static bool use_everything(texc_options *options, texc_error **error) {
+    float x[] = {1, 2, 3, 4}, y[4] = {0};
+    const void *inputs[] = {x, x};
+    double value = 0;
+    texc_options_set_constant(options, "K", x);
+    texc_options_set_as_written(options, true);
+    texc_program *program = texc_program_parse(small, strlen(small), options, error);
+    texc_kernel *kernel = program ? texc_compile(program, options, error) : NULL;
+    texc_object *object = kernel ? texc_compile_object(program, "f", options, error) : NULL;
+    char *text = object ? texc_program_show(program, "text", options, error) : NULL;
+    bool succeeded = text && texc_kernel_run(kernel, inputs, (void *[]){y}, error) &&
+                     texc_program_evaluate(program, inputs, 0, NULL, 1, &value, error);
+    CU_ASSERT(!succeeded || (y[0] == 17 && value == 17));
+    texc_string_free(text);
+    texc_object_free(object);
+    texc_kernel_free(kernel);
+    texc_program_free(program);
+    return succeeded;
+}
+
+TEST(each_allocation_may_fail) {
+    int refusals = 0;
+    for (bool was_reached = true; was_reached;) {
+        texc_options *options = texc_options_new();
+        texc_error *error = NULL;
+        allocations = 0;
+        doomed++;
+        bool succeeded = use_everything(options, &error);
+        was_reached = allocations > doomed;
+        if (!succeeded) {
+            EXPECT(was_reached && texc_error_get_kind(error) == TEXC_ERROR_MEMORY,
+                   "at allocation %ld: %s", (long)doomed, texc_error_message(error));
+            refusals++;
+        }
+        texc_error_free(error);
+        texc_options_free(options);
+    }
+    doomed = -1;
+    CU_ASSERT(refusals > 10);
+}
+
+TEST(only_the_first_run_allocates) {
+    const texc_program *program = parsed(context, two_products);
+    const texc_kernel *kernel = compiled(context, program, NULL);
+    Sample sample = sample_of(context, program, 1);
+    void *output = allocate(context, sample.output_bytes, 1);
+    CU_ASSERT(texc_kernel_run(kernel, sample.inputs, &output, NULL));
+    allocations = 0;
+    CU_ASSERT(texc_kernel_run(kernel, sample.inputs, &output, NULL));
+    CU_ASSERT_EQUAL(allocations, 0);
+}
