@@ -80,6 +80,7 @@ void plan_stage(Planner *planner, Stage *stage) {
     Step step = {
         .name = tensor->label ? tensor->label : tensor->name,
         .workers = (int)min64(schedule->workers, function->task->extent),
+        .choice = planner->scheduled - 1,
         .flops = stage_flops(planner->program, stage),
         .cycles = schedule->cycles,
         .explanation = explain_schedule(nest, candidates, chosen),
