@@ -1,0 +1,64 @@
+// Programs that once failed, and shapes that random programs seldom have.
+#include <string.h>
+
+#include "frontend/frontend.h"
+#include "tests/properties/trial.h"
+#include "tests/test.h"
+
+static void expect_agreement(Context *context, Settings settings, const char *text) {
+    const Program *program = read_text(context, (Source){text, strlen(text)}, &(ReadOptions){0});
+    Verdict verdict = try_program(program, settings);
+    EXPECT(verdict.outcome == PASSED, "%s", describe_failure(program, settings, &verdict));
+}
+
+#define AGREES(text) expect_agreement(context, (Settings){0}, text)
+#define AGREES_WITH(text, ...) expect_agreement(context, (Settings){__VA_ARGS__}, text)
+
+TEST(a_long_reduction_is_shared_between_threads) {
+    AGREES_WITH("X: i32[300001]; Y = sum(k) X[k] * X[300000 - k]", .extra_threads = 2);
+    AGREES_WITH("X: f32[100003, 3]; Y[i] = relu(max(k) X[k, i]) + 1", .extra_threads = 1);
+    AGREES_WITH("X: i32[2, 401, 401] pad [0, 1, 0]; Y[i] = min(j:401, k) X[i, j - 1, k]",
+                .extra_threads = 6);
+}
+
+TEST(a_product_may_have_many_factors) {
+    Text text = {0};
+    append(context, &text, "X: i32[5, 50]; Y[i] = sum(k:3) X[i, k]");
+    for (int factor = 1; factor < 40; factor++)
+        append(context, &text, " * (2 * X[i, k + %d] + 1)", factor);
+    AGREES(text.chars);
+}
+
+TEST(a_concatenation_may_have_many_parts) {
+    enum { PARTS = 300 };
+    Text text = {0};
+    append(context, &text, "X: i32[%d, 2]; Y[i:%d] =", PARTS, 2 * PARTS);
+    for (int part = 0; part < PARTS; part++)
+        append(context, &text, " X[%d, i - %d] if i < %d else", part, 2 * part, 2 * part + 2);
+    AGREES(format(context, "%s 0", text.chars));
+}
+
+TEST(a_tensor_may_have_sixteen_axes) {
+    const char *axes = "a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p";
+    const char *input = "X: i32[2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2]";
+    const char *reversed = "p, o, n, m, l, k, j, i, h, g, f, e, d, c, b, a";
+    AGREES(format(context, "%s; Y[%s] = X[%s]", input, axes, reversed));
+    AGREES(format(context, "%s; Y[%s] = sum(r:2) X[%s] * (r + 1)", input, axes, reversed));
+}
+
+TEST(an_index_may_pass_32_bits) {
+    AGREES("X: i32[37]; Y[i:35] = X[(3000000019*i)%37] + (5000000003*i)/7");
+    AGREES("X: i32[35]; Y[i] = X[i] if 4294967297*i*i >= 100000000000 else 1");
+    AGREES("X: f64[35]; Y[i] = X[i] + (4294967297*i + 5)%8589934599");
+}
+
+TEST(the_smallest_integer_divides_by_minus_one) {
+    AGREES("X: i32[35]; Y[i] = (0 * X[i] - 2147483647 - 1) / (X[i] % 3 - 2)");
+    AGREES("X: i32[35]; Y[i] = (0 * X[i] - 2147483647 - 1) % (X[i] % 3 - 2)");
+}
+
+TEST(constants_alone_may_make_an_output) {
+    AGREES("const K: f32[5, 19]; Y[i] = sum(k) K[i, k]; Z[i] = Y[i] + K[i, 0]; output Y, Z");
+    AGREES_WITH("const K: f32[19]; T[i] = K[i] + 1; Y[i] = T[i]; Z[i] = T[i]",
+                .embeds_constants = true);
+}
