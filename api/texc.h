@@ -25,6 +25,7 @@ typedef struct texc_program texc_program;
 typedef struct texc_kernel texc_kernel;
 typedef struct texc_object texc_object;
 typedef struct texc_tensor texc_tensor;
+typedef struct texc_mapping texc_mapping;
 typedef struct texc_stage texc_stage;
 typedef struct texc_value texc_value;
 typedef struct texc_index texc_index;
@@ -321,6 +322,23 @@ TEXC_API void texc_object_free(texc_object *object);
 TEXC_API const void *texc_object_bytes(const texc_object *object);
 TEXC_API size_t texc_object_size(const texc_object *object);
 TEXC_API const char *texc_object_header(const texc_object *object);
+
+/* OpenVINO .mapping files. An entry says that a tensor of the source framework became a port of a
+ * layer. The strings of an entry that does not exist are NULL. */
+
+TEXC_API texc_mapping *texc_mapping_load(const char *path, texc_error **error);
+/* The entries whose operation, tensor or layer is called `name`, as a mapping of their own.
+ * If there are none, that is an error that suggests near names. */
+TEXC_API texc_mapping *texc_mapping_find(const texc_mapping *mapping, const char *name,
+                                         texc_error **error);
+TEXC_API void texc_mapping_free(texc_mapping *mapping);
+
+TEXC_API int texc_mapping_count(const texc_mapping *mapping);
+TEXC_API const char *texc_mapping_operation(const texc_mapping *mapping, int entry);
+/* Where the file only numbers an operation's outputs, this is "operation:number". */
+TEXC_API const char *texc_mapping_tensor(const texc_mapping *mapping, int entry);
+TEXC_API const char *texc_mapping_layer(const texc_mapping *mapping, int entry);
+TEXC_API const char *texc_mapping_port(const texc_mapping *mapping, int entry);
 
 #ifdef __cplusplus
 }

@@ -22,5 +22,6 @@ extern const Command show_command;
 extern const Command bench_command;
 extern const Command check_command;
 extern const Command compile_command;
+extern const Command map_command;
 
 #endif

@@ -8,7 +8,7 @@
 #include "cli/text.h"
 
 static const Command *const commands[] = {
-    &run_command, &show_command, &bench_command, &check_command, &compile_command,
+    &run_command, &show_command, &bench_command, &check_command, &compile_command, &map_command,
 };
 
 typedef struct {

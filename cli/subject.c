@@ -27,11 +27,14 @@ static void free_error(void *error) {
     texc_error_free(error);
 }
 
-void subject_fail(const Subject *subject, texc_error *error) {
-    scope_own(subject->scope, error, free_error);
+void fail_in_file(Scope *scope, const char *path, texc_error *error) {
+    scope_own(scope, error, free_error);
     const char *place = texc_error_place(error);
-    scope_fail(subject->scope, "%s: %s%s%s", subject->path, place, *place ? ": " : "",
-               texc_error_message(error));
+    scope_fail(scope, "%s: %s%s%s", path, place, *place ? ": " : "", texc_error_message(error));
+}
+
+void subject_fail(const Subject *subject, texc_error *error) {
+    fail_in_file(subject->scope, subject->path, error);
 }
 
 static bool show_progress(void *progress, const char *activity, int64_t done, int64_t total) {

@@ -51,7 +51,8 @@ Compiled *subject_compile(Subject *subject);
 const texc_program *subject_simplify(const Subject *subject);
 // One more set of outputs, and in `data` the list of their buffers.
 Array *subject_new_outputs(Subject *subject, void ***data);
-// Reports, and frees, an error of the library's.
+// These report, and free, an error of the library's.
+_Noreturn void fail_in_file(Scope *scope, const char *path, texc_error *error);
 _Noreturn void subject_fail(const Subject *subject, texc_error *error);
 
 // Takes a Compiled, as a stopwatch's call.

@@ -1,11 +1,11 @@
 #include "frontend/openvino/attributes.h"
 
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#include "ir/spelling.h"
 
 static const char blanks[] = " \t\r\n";
 
@@ -17,12 +17,8 @@ const char *text_attribute(const Layer *layer, const char *name, const char *fal
 }
 
 static double parse_real(const Layer *layer, const char *what, const char *text) {
-    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
-    if (!plain)
-        fail(layer->context, FAULT_MEMORY, NULL, "out of memory for a locale");
     char *end;
-    double number = strtod_l(text, &end, plain);
-    freelocale(plain);
+    double number = read_number(layer->context, text, &end);
     if (end == text || end[strspn(end, blanks)] != '\0')
         REJECT(layer, "%s must be a number, not \"%s\"", what, text);
     return number;

@@ -31,7 +31,7 @@ static MappingEntry read_entry(Context *context, const Element *map) {
 }
 
 Mapping read_mapping(Context *context, Source source) {
-    const Element *root = xml_parse(context, source);
+    const Element *root = xml_parse(context, decode_source(context, source));
     if (strcmp(root->tag, "mapping") != 0)
         fail(context, FAULT_INPUT, xml_place(context, root),
              "this is not a mapping file: its root is <%s>, not <mapping>", root->tag);

@@ -15,7 +15,7 @@ typedef struct {
 // In the file's order, without repeats.
 typedef LIST(MappingEntry) Mapping;
 
-// Takes a decoded source.
+// Takes the bytes of a file.
 Mapping read_mapping(Context *context, Source source);
 
 #endif

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "ir/spelling.h"
+
 typedef struct {
     Context *context;
     Model *model;
@@ -12,14 +14,14 @@ typedef struct {
 
 static void check_root(Context *context, const Element *root) {
     const char *place = xml_place(context, root);
-    if (strcmp(root->tag, "mapping") == 0)
-        fail(context, FAULT_INPUT, place, "this is a mapping file; give the .xml model beside it");
     if (strcasecmp(root->tag, "net") != 0)
         fail(context, FAULT_INPUT, place,
              "this is not an OpenVINO model: its root is <%s>, not <net>", root->tag);
 
     const char *version = xml_required(context, root, "version");
-    if (strcmp(version, "10") != 0 && strcmp(version, "11") != 0)
+    char *end;
+    double number = read_number(context, version, &end);
+    if (*end || (number != 10 && number != 11))
         fail(context, FAULT_UNSUPPORTED, place,
              "unsupported IR version %s: texc reads versions 10 and 11; convert the source model "
              "again with OpenVINO 2020 or later",

@@ -20,7 +20,7 @@ const char *unique_name(Model *model, const char *name) {
     const char *stem = intern_string(context, *name ? name : "unnamed"), *unique = stem;
     while (!claim(model, unique)) {
         int *variants = map_get(&model->names, stem);
-        unique = intern_string(context, format(context, "%s#%d", stem, ++*variants + 1));
+        unique = intern_string(context, format(context, "%s_%d", stem, ++*variants + 1));
     }
     return unique;
 }
@@ -92,7 +92,7 @@ typedef struct {
 static void offer_framework_names(void *argument) {
     const MappingFile *file = argument;
     Context *context = file->model->context;
-    Mapping mapping = read_mapping(context, decode_source(context, read_file(context, file->path)));
+    Mapping mapping = read_mapping(context, read_file(context, file->path));
     Map ports = ports_by_mapping_key(file->model);
     bool is_used = false;
     EACH (entry, mapping) {

@@ -6,15 +6,15 @@
 
 enum { LISTING_BYTES = 6000 }; // of names in one message
 
-static const LayerType *const families[] = {
+const LayerType *const layer_families[] = {
     activation_layers,    arithmetic_layers, convolution_layers, matrix_layers,
     normalization_layers, pooling_layers,    reduction_layers,   resampling_layers,
-    reshaping_layers,     slicing_layers,    terminal_layers,
+    reshaping_layers,     slicing_layers,    terminal_layers,    NULL,
 };
 
 static const LayerType *find_type(const Layer *layer) {
-    for (int family = 0; family < COUNT_OF(families) && layer->opset > 0; family++)
-        for (const LayerType *type = families[family]; type->name; type++)
+    for (const LayerType *const *family = layer_families; *family && layer->opset > 0; family++)
+        for (const LayerType *type = *family; type->name; type++)
             if (strcasecmp(type->name, layer->type_name) == 0)
                 return type;
     return NULL;

@@ -15,7 +15,8 @@ struct LayerType {
     int variant;      // tells apart the types that share a function
 };
 
-// Each ends with a zeroed entry.
+// Each of these lists ends with a zeroed entry.
+extern const LayerType *const layer_families[];
 extern const LayerType activation_layers[], arithmetic_layers[], convolution_layers[],
     matrix_layers[], normalization_layers[], pooling_layers[], reduction_layers[],
     resampling_layers[], reshaping_layers[], slicing_layers[], terminal_layers[];

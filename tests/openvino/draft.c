@@ -1,0 +1,158 @@
+#include "tests/openvino/draft.h"
+
+#include <ftw.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_OUTPUT_PORT = 100 };
+
+Literal parse_literal(Context *context, const char *text) {
+    char *rest = format(context, "%s", text + strspn(text, " "));
+    Literal literal = {.type = strsep(&rest, "[")};
+    literal.dims = strsep(&rest, "]");
+    for (char *end;; rest = end) {
+        double value = strtod(rest, &end);
+        if (end == rest)
+            return literal;
+        PUSH(context, literal.values, value);
+    }
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static void remove_folder(void *folder) {
+    nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+}
+
+Draft *draft_new(Context *context) {
+    char *folder = format(context, "%s/modèle d'essai.XXXXXX", BUILD_DIR);
+    if (!mkdtemp(folder))
+        fail(context, FAULT_SYSTEM, NULL, "cannot make %s", folder);
+    defer(context, remove_folder, folder);
+    Draft *draft = NEW(context, Draft);
+    *draft = (Draft){.context = context, .folder = folder};
+    return draft;
+}
+
+int add_layer(Draft *draft, const char *head, const char *sources, int outputs) {
+    Context *context = draft->context;
+    Text *xml = &draft->layers;
+    int id = draft->count++;
+    char *words = format(context, "%s", head);
+    const char *type = strsep(&words, "-");
+    append(context, xml, "<layer id=\"%d\" name=\"n%d\" type=\"%s\" version=\"opset%s\"><data", id,
+           id, type, strsep(&words, " "));
+    while (words && *words) {
+        const char *name = strsep(&words, "=");
+        append(context, xml, " %s=\"%s\"", name, strsep(&words, " "));
+    }
+    append(context, xml, "/><input>");
+    char *rest = format(context, "%s", sources);
+    for (int port = 0; *rest; port++) {
+        long layer = strtol(rest, &rest, 10),
+             output = *rest == ':' ? strtol(rest + 1, &rest, 10) : 0;
+        append(context, xml, "<port id=\"%d\"/>", port);
+        append(context, &draft->edges,
+               "<edge from-layer=\"%ld\" from-port=\"%ld\" to-layer=\"%d\" to-port=\"%d\"/>\n",
+               layer, FIRST_OUTPUT_PORT + output, id, port);
+    }
+    append(context, xml, "</input><output>");
+    for (int i = 0; i < outputs; i++)
+        append(context, xml, "<port id=\"%d\" of=\"n%d\"></port>", FIRST_OUTPUT_PORT + i, id);
+    append(context, xml, "</output></layer>\n");
+    return id;
+}
+
+int add_input(Draft *draft, const char *dims) {
+    return add_layer(draft, format(draft->context, "Parameter-1 element_type=f32 shape=%s", dims),
+                     "", 1);
+}
+
+static uint64_t half_bits(double value) {
+    int exponent = value == 0 ? -14 : (int)fmax(logb(value), -14);
+    uint64_t units = (uint64_t)lround(ldexp(fabs(value), 10 - exponent));
+    return (value < 0 ? 0x8000 : 0) + ((uint64_t)(exponent + 14) << 10) + units;
+}
+
+static uint64_t element_bits(const char *type, double value) {
+    union {
+        double f64;
+        float f32;
+        uint64_t bits;
+    } element = {.bits = 0};
+    if (strcmp(type, "f64") == 0)
+        element.f64 = value;
+    else if (strcmp(type, "f32") == 0)
+        element.f32 = (float)value;
+    else
+        element.bits = strcmp(type, "f16") == 0 ? half_bits(value) : (uint64_t)(int64_t)value;
+    return element.bits;
+}
+
+int add_constant(Draft *draft, Literal literal) {
+    Context *context = draft->context;
+    long bits = strcmp(literal.type, "boolean") == 0 ? 8 : strtol(literal.type + 1, NULL, 10);
+    PUSH(context, draft->weights, 0); // so that nothing is aligned
+    int offset = draft->weights.count;
+    EACH (value, literal.values)
+        for (int shift = 0; shift < bits; shift += 8)
+            PUSH(context, draft->weights, (char)(element_bits(literal.type, *value) >> shift));
+    return add_layer(draft,
+                     format(context, "Const-1 element_type=%s shape=%s offset=%d size=%d",
+                            literal.type, literal.dims, offset, draft->weights.count - offset),
+                     "", 1);
+}
+
+void add_result(Draft *draft, int layer, int output) {
+    add_layer(draft, "Result-1", format(draft->context, "%d:%d", layer, output), 0);
+}
+
+const char *draft_xml(const Draft *draft) {
+    return format(draft->context,
+                  "<?xml version=\"1.0\"?>\n<net version=\"11\"><layers>\n%s</layers><edges>\n"
+                  "%s</edges></net>\n",
+                  draft->layers.chars, draft->edges.chars ? draft->edges.chars : "");
+}
+
+const char *write_beside(const Draft *draft, const char *name, const void *bytes, size_t size) {
+    const char *path = format(draft->context, "%s/%s", draft->folder, name);
+    FILE *file = fopen(path, "wb");
+    if (!file || fwrite(bytes, 1, size, file) != size || fclose(file) != 0)
+        fail(draft->context, FAULT_SYSTEM, NULL, "cannot write %s", path);
+    return path;
+}
+
+Program *read_draft(Draft *draft, const char *xml) {
+    if (draft->weights.count > 0)
+        write_beside(draft, "model.bin", draft->weights.items, (size_t)draft->weights.count);
+    draft->options.path = write_beside(draft, "model.xml", xml, strlen(xml));
+    return read_program(draft->context, read_file(draft->context, draft->options.path),
+                        &draft->options);
+}
+
+typedef struct {
+    Draft *draft;
+    const char *xml;
+} Reading;
+
+static void try_reading(void *argument) {
+    const Reading *reading = argument;
+    read_draft(reading->draft, reading->xml);
+}
+
+const char *draft_refusal(Draft *draft, const char *xml) {
+    const Fault *fault = attempt(draft->context, try_reading, &(Reading){draft, xml});
+    return fault ? format(draft->context, "%s: %s", fault->place, fault->message) : NULL;
+}
+
+const char *replaced(Context *context, const char *text, const char *old, const char *new_text) {
+    const char *at = strstr(text, old);
+    if (!at)
+        fail(context, FAULT_INTERNAL, NULL, "the text has no %s", old);
+    return format(context, "%.*s%s%s", (int)(at - text), text, new_text, at + strlen(old));
+}

@@ -1,0 +1,151 @@
+// The cases of layers.txt: interpreted, folded while they are read, and compiled.
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/errors.h"
+#include "api/interpret.h"
+#include "frontend/openvino/layers/layers.h"
+#include "ir/verify.h"
+#include "passes/passes.h"
+#include "tests/openvino/draft.h"
+
+typedef enum { INTERPRETED, FOLDED, COMPILED } Way;
+
+typedef struct {
+    Context *context;
+    Way way;
+    const char *text; // without its outputs
+    LIST(Literal) outputs;
+    LIST(const void *) inputs;
+} Case;
+
+static Literal with_pattern(Context *context, Literal literal, int position) {
+    int64_t count = literal.values.count > 0 ? 0 : 1;
+    for (char *rest = (char *)literal.dims; *rest; rest += *rest == ',')
+        count *= strtol(rest, &rest, 10);
+    for (int64_t i = 0; i < count; i++)
+        PUSH(context, literal.values, (double)((i * 7 + position * 3) % 13 - 6) / 4);
+    return literal;
+}
+
+static Draft *build(Case *test) {
+    Context *context = test->context;
+    Draft *draft = draft_new(context);
+    char *rest = format(context, "%s", test->text);
+    const char *head = strsep(&rest, "|");
+    Text sources = {0};
+    for (int position = 0; rest; position++) {
+        Literal operand =
+            with_pattern(context, parse_literal(context, strsep(&rest, "|")), position);
+        if (test->way == FOLDED && !*operand.type)
+            operand.type = "f32";
+        append(context, &sources, " %d",
+               *operand.type ? add_constant(draft, operand) : add_input(draft, operand.dims));
+        if (*operand.type)
+            continue;
+        float *elements = NEW_ARRAY(context, float, operand.values.count);
+        for (int i = 0; i < operand.values.count; i++)
+            elements[i] = (float)operand.values.items[i];
+        PUSH(context, test->inputs, elements);
+    }
+    int layer = add_layer(draft, head, sources.chars, test->outputs.count);
+    for (int i = 0; i < test->outputs.count; i++)
+        add_result(draft, layer, i);
+    return draft;
+}
+
+static float **run_compiled(const Case *test, const char *path, const Program *program) {
+    float **outputs = NEW_ARRAY(test->context, float *, program->outputs.count);
+    for (int i = 0; i < program->outputs.count; i++)
+        outputs[i] = NEW_ARRAY(test->context, float, program->outputs.items[i]->size);
+    texc_error *error = NULL;
+    texc_program *loaded = texc_program_load(path, NULL, &error);
+    texc_kernel *kernel = loaded ? texc_compile(loaded, NULL, &error) : NULL;
+    bool ran = kernel && texc_kernel_run(kernel, test->inputs.items, (void **)outputs, &error);
+    EXPECT(ran, "%s: %s", test->text, ran ? "" : texc_error_message(error));
+    texc_error_free(error);
+    texc_kernel_free(kernel);
+    texc_program_free(loaded);
+    return outputs;
+}
+
+static bool has_shape(Context *context, const Tensor *tensor, const char *dims) {
+    Text found = {0};
+    for (int axis = 0; axis < tensor->rank; axis++)
+        append(context, &found, "%s%" PRId64, axis > 0 ? "," : "", tensor->shape[axis]);
+    return strcmp(found.chars ? found.chars : "", dims) == 0;
+}
+
+static void check_case(void *argument) {
+    Case *test = argument;
+    Draft *draft = build(test);
+    Program *program = read_draft(draft, draft_xml(draft));
+    verify_program(program);
+    check_bounds(program);
+    if (test->way == FOLDED) // all that is left is to copy the results out
+        EXPECT(program->stages.count == test->outputs.count, "%s is not folded", test->text);
+
+    Interpreter *interpreter = interpreter_new(program, test->inputs.items);
+    float **compiled =
+        test->way == COMPILED ? run_compiled(test, draft->options.path, program) : NULL;
+    for (int output = 0; output < test->outputs.count; output++) {
+        const Tensor *tensor = program->outputs.items[output];
+        Literal wanted = test->outputs.items[output];
+        bool agrees = EXPECT(has_shape(test->context, tensor, wanted.dims),
+                             "%s: the shape is not [%s]", test->text, wanted.dims);
+        for (int i = 0; agrees && i < wanted.values.count; i++) {
+            double found =
+                compiled ? compiled[output][i] : interpret_element(interpreter, tensor, i);
+            double value = wanted.values.items[i];
+            agrees = EXPECT(found == value || fabs(found - value) <= 2e-5 * (1 + fabs(value)),
+                            "%s: element %d is %g, not %g", test->text, i, found, value);
+        }
+    }
+}
+
+static const char *read_cases(Context *context) {
+    return read_file(context, SOURCE_DIR "/tests/openvino/layers.txt").chars;
+}
+
+static void check_cases(Context *context, Way way) {
+    char *rest = format(context, "%s", read_cases(context));
+    while (rest) {
+        Case test = {.context = context, .way = way, .text = strsep(&rest, "\n")};
+        while (rest && *rest == ' ') {
+            const char *arrow = strstr(rest, "->");
+            if (arrow == rest + strspn(rest, " "))
+                PUSH(context, test.outputs, parse_literal(context, arrow + strlen("->")));
+            strsep(&rest, "\n");
+        }
+        if (*test.text == '#' || *test.text == '\0')
+            continue;
+        const Fault *fault = attempt(context, check_case, &test);
+        EXPECT(!fault, "%s: %s", test.text, fault ? fault->message : "");
+    }
+}
+
+TEST(layers_give_known_values_when_interpreted) {
+    check_cases(context, INTERPRETED);
+}
+
+TEST(layers_give_known_values_when_folded) {
+    check_cases(context, FOLDED);
+}
+
+TEST(layers_give_known_values_when_compiled) {
+    check_cases(context, COMPILED);
+}
+
+TEST(every_layer_has_a_case_and_is_in_the_manual) {
+    const char *cases = read_cases(context);
+    const char *manual = read_file(context, SOURCE_DIR "/docs/openvino.md").chars;
+    for (const LayerType *const *family = layer_families; *family; family++)
+        for (const LayerType *type = *family; type->name; type++) {
+            bool is_in_every_case = type->most_inputs == 0 || strcmp(type->name, "Result") == 0;
+            EXPECT(is_in_every_case || strstr(cases, format(context, "\n%s-", type->name)),
+                   "%s has no case", type->name);
+            EXPECT_CONTAINS(manual, type->name);
+        }
+}
