@@ -10,7 +10,8 @@
 enum { CHUNK_ELEMENTS = 4096, MAX_FOLDING_STEPS = 1 << 25 };
 
 typedef struct {
-    const Encoding *encoding; // NULL unless it is in the file
+    const Constants *file; // NULL unless it is in the file
+    const Encoding *encoding;
     int64_t offset, count;
     // Filled in when first needed:
     const double *numbers;
@@ -81,7 +82,7 @@ static void store(void *data, ElementType type, int64_t position, double number)
 static const void *elements_as(const Model *model, const Elements *elements, ElementType type) {
     const Encoding *encoding = elements->encoding;
     void *data = allocate(model->context, (size_t)elements->count, (size_t)type_size(type));
-    if (!encoding) {
+    if (!elements->file) {
         for (int64_t i = 0; i < elements->count; i++)
             store(data, type, i, elements->numbers[i]);
     } else if (strcmp(encoding->name, type_name(type)) == 0) {
@@ -122,7 +123,7 @@ Tensor *constant_in_file(const Layer *layer, Integers shape, const Encoding *enc
                constants->path, constants->file_size, offset + size);
 
     // Layers that share a range of the file share its copy in memory.
-    Elements elements = {.encoding = encoding, .offset = offset, .count = tensor->size};
+    Elements elements = {constants, encoding, offset, .count = tensor->size};
     bool is_new;
     return with_elements(
         layer, tensor,

@@ -36,12 +36,14 @@ Mapping read_mapping(Context *context, Source source) {
         fail(context, FAULT_INPUT, xml_place(context, root),
              "this is not a mapping file: its root is <%s>, not <mapping>", root->tag);
     Mapping mapping = {0};
+    Map seen = {0};
     for (const Element *map = xml_child(root, "map"); map; map = xml_next(map)) {
         MappingEntry entry = read_entry(context, map);
         bool is_new;
-        intern(context, &entry, sizeof entry, sizeof entry, &is_new);
-        if (is_new)
+        const void *key = intern(context, &entry, sizeof entry, sizeof entry, &is_new);
+        if (!map_get(&seen, key))
             PUSH(context, mapping, entry);
+        map_put(context, &seen, key, key);
     }
     return mapping;
 }

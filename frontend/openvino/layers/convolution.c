@@ -47,8 +47,8 @@ static Windows transposed_windows(const Layer *layer, const Convolution *conv) {
                         extra.items[i];
         window->output = has_extents ? extents.items[i] : whole - window->before - window->after;
         int64_t total = max64(whole - window->output, 0);
-        if (has_extents && rule >= PAD_SAME_UPPER)
-            window->before = rule == PAD_SAME_UPPER ? total / 2 : total - total / 2;
+        if (has_extents && rule >= PAD_SAME_UPPER) // the reverse of a forward convolution's rule
+            window->before = rule == PAD_SAME_LOWER ? total / 2 : total - total / 2;
     }
     return windows;
 }
