@@ -1,0 +1,15 @@
+# A libFuzzer target for each reader. run.sh builds and runs them.
+function(texc_fuzzer name)
+  add_executable(fuzz_${name} ${name}.c ${ARGN})
+  target_link_libraries(fuzz_${name} PRIVATE texc_core)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+foreach(name text json openvino mapping)
+  texc_fuzzer(${name} harness.c)
+endforeach()
+
+texc_fuzzer(npy ../cli/npy.c ../cli/array.c ../cli/scope.c ../cli/text.c)
+target_include_directories(fuzz_npy PRIVATE ${PROJECT_SOURCE_DIR}/api)
+
+target_compile_definitions(fuzz_openvino PRIVATE MODEL_PATH="${CMAKE_CURRENT_SOURCE_DIR}/model.xml")

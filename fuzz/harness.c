@@ -1,0 +1,70 @@
+#include "fuzz/harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ir/print.h"
+
+typedef struct {
+    Context *context;
+    Source source;
+    void (*read)(Context *, Source);
+} Trial;
+
+static void run_trial(void *argument) {
+    Trial *trial = argument;
+    char *chars = allocate(trial->context, trial->source.size + 1, 1);
+    memcpy(chars, trial->source.chars, trial->source.size);
+    trial->read(trial->context, decode_source(trial->context, (Source){chars, trial->source.size}));
+}
+
+int fuzz_source(const uint8_t *bytes, size_t size, void (*read)(Context *, Source)) {
+    Trial trial = {context_new(), {(const char *)bytes, size}, read};
+    const Fault *fault = attempt(trial.context, run_trial, &trial);
+    if (fault && fault->kind == FAULT_INTERNAL) {
+        (void)fprintf(stderr, "%s: %s\n", fault->place, fault->message);
+        abort();
+    }
+    context_free(trial.context);
+    return 0;
+}
+
+typedef struct {
+    const Program *program;
+    void (*write)(const Program *, Text *);
+    Text written;
+} Trip;
+
+static void go_and_return(void *argument) {
+    Trip *trip = argument;
+    trip->write(trip->program, &trip->written);
+    trip->program =
+        read_program(trip->program->context, (Source){trip->written.chars, trip->written.length},
+                     &(ReadOptions){.has_type = true, .type = trip->program->type});
+}
+
+// NULL if a limit or the format stood in the way.
+static const Program *round_trip(const Program *program, void (*write)(const Program *, Text *)) {
+    Trip trip = {.program = program, .write = write};
+    const Fault *fault = attempt(program->context, go_and_return, &trip);
+    if (fault && fault->kind != FAULT_LIMIT && fault->kind != FAULT_UNSUPPORTED)
+        fail(program->context, FAULT_INTERNAL, fault->place, "%s, in\n%s", fault->message,
+             trip.written.chars);
+    return fault ? NULL : trip.program;
+}
+
+void check_round_trips(const Program *program) {
+    write_dot(program, &(Text){0});
+    round_trip(program, write_json);
+
+    Text before = {0}, after = {0};
+    const Program *copy = round_trip(program, print_program);
+    if (!copy)
+        return;
+    print_program(program, &before);
+    print_program(copy, &after);
+    if (strcmp(before.chars, after.chars) != 0)
+        fail(program->context, FAULT_INTERNAL, NULL, "\n%sreads back as\n%s", before.chars,
+             after.chars);
+}
