@@ -39,34 +39,28 @@ void check_kinds(Context *context, NodeList nodes) {
     }
 }
 
-typedef struct {
-    Node *node;
-    int children_done;
-} Visit;
-
 NodeList children_first(Context *context, NodeList roots) {
-    Map visits = {0};
-    NodeList order = {0};
-    LIST(Visit *) path = {0};
-    Visit all = {.node = &(Node){.children = roots}};
+    int walk = next_id(context);
+    NodeList order = {0}, path = {0};
+    Node all = {.children = roots};
     PUSH(context, path, &all);
     while (path.count > 1 || all.children_done < roots.count) {
-        Visit *visit = path.items[path.count - 1];
-        int position = visit->children_done++;
-        if (position == visit->node->children.count) {
-            PUSH(context, order, visit->node);
+        Node *node = path.items[path.count - 1];
+        int position = node->children_done++;
+        if (position == node->children.count) {
+            PUSH(context, order, node);
             path.count--;
             continue;
         }
-        Node *child = visit->node->children.items[position];
-        const Visit *earlier = map_get(&visits, child);
-        if (earlier && earlier->children_done <= child->children.count)
-            FAIL_AT_NODE(context, visit->node,
+        Node *child = node->children.items[position];
+        if (child->walk != walk) {
+            child->walk = walk;
+            child->children_done = 0;
+            PUSH(context, path, child);
+        } else if (child->children_done <= child->children.count) {
+            FAIL_AT_NODE(context, node,
                          "there is a cycle: this depends on node %" PRId64 ", which depends on it",
                          child->number);
-        if (!earlier) {
-            PUSH(context, path, duplicate(context, &(Visit){child, 0}, 1, sizeof(Visit)));
-            map_put(context, &visits, child, path.items[path.count - 1]);
         }
     }
     return order;
@@ -82,7 +76,7 @@ static void describe_ranges(Context *context, Integers *words, VarRangeList rang
 }
 
 // Words that are equal for equal subtrees. A tensor is its name and its padding.
-static void describe(Context *context, Integers *words, const Node *node, const Map *originals) {
+static void describe(Context *context, Integers *words, const Node *node) {
     int64_t constant;
     memcpy(&constant, &node->constant, sizeof constant);
     // Nothing else that is interned begins with -2.
@@ -97,15 +91,14 @@ static void describe(Context *context, Integers *words, const Node *node, const 
     describe_ranges(context, words, node->sums);
     if (node->kind != NODE_TENSOR)
         EACH (child, node->children)
-            PUSH(context, *words, (intptr_t)map_get(originals, *child));
+            PUSH(context, *words, (intptr_t)(*child)->original);
 }
 
 void share_repeats(Context *context, NodeList nodes) {
     NodeList order = children_first(context, nodes);
-    Map originals = {0};
     Integers words = {0};
     EACH (node, order) {
-        describe(context, &words, *node, &originals);
+        describe(context, &words, *node);
         size_t key_size = (size_t)words.count * sizeof(int64_t);
         PUSH(context, words, 0); // room for the first node that fits the description
         bool is_new;
@@ -113,9 +106,9 @@ void share_repeats(Context *context, NodeList nodes) {
         Node **original = (Node **)(stored + key_size);
         if (is_new)
             *original = *node;
-        map_put(context, &originals, *node, *original);
+        (*node)->original = *original;
         EACH (child, (*node)->children)
             if ((*child)->kind != NODE_TENSOR)
-                *child = map_get(&originals, *child);
+                *child = (*child)->original;
     }
 }

@@ -48,6 +48,9 @@ struct Node {
     const char *name; // interned
     VarRangeList loops, sums;
     Integers shape, padding; // the padding is for every axis, or empty
+    // For graph.c:
+    int walk, children_done; // the last walk to reach it, and how far that has got
+    Node *original;          // the first node that equals it
 };
 
 typedef struct {

@@ -22,6 +22,8 @@ static Symbol *add_symbol(Reader *reader, Tensor *tensor, Place place, IntegerLi
     if (earlier)
         FAIL_AT(context, place, "%s is already %s, at %s", tensor->name,
                 earlier->tensor->is_input ? "an input" : "defined", earlier->tensor->place);
+    if (reader->names.symbols.count == MAX_NODES)
+        fail(context, FAULT_LIMIT, NULL, "the program has more than %d tensors", MAX_NODES);
     tensor->place = place_text(context, place);
     Symbol *symbol = NEW(context, Symbol);
     *symbol = (Symbol){.tensor = tensor, .padding = padding.items};

@@ -120,6 +120,8 @@ static void parse_call(Parser *parser, Syntax *call) {
     if (strcmp(call->name, "sum") == 0 ||
         ((call->op == OP_MAX || call->op == OP_MIN) && sees_reduction(lexer))) {
         call->kind = SYNTAX_REDUCE;
+        if (lexer_sees(lexer, ")"))
+            lexer_fail(lexer, "a variable");
         call->ranges = parse_ranges(lexer, ")");
         add_child(parser, call, parse_formula(parser));
         return;

@@ -14,7 +14,7 @@ static const char *chain(Context *context, const char *node, int count, const ch
 }
 
 TEST(deep_text_is_refused) {
-    static const char *const parts[] = {"(", "-", "relu(", "0.5 + ", "sum() ", "1 if 0 < 1 else "};
+    static const char *const parts[] = {"(", "-", "relu(", "0.5 + ", "sum(k) ", "1 if 0 < 1 else "};
     for (int i = 0; i < COUNT_OF(parts); i++) {
         const char *source = format(context, "Y = %s1", copies(context, parts[i], 0, DEEP));
         EXPECT_CONTAINS(outcome(context, source), too_deep);

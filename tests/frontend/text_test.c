@@ -137,6 +137,7 @@ TEST(text_errors_say_where_and_why) {
         {"Y[i:4] = 1 if i != 0", "2, column 17: expected one of < <= == >= >, but found '!='"},
         {"Y[i:4] = X(i)", "2, column 10: X is not a function"},
         {"Y[i] = pow(X[i])", "2, column 8: pow takes 2 operands, not 1"},
+        {"Y = sum() 1", "2, column 9: expected a variable"},
         {"Y[i:4] = 2i", "2, column 10: a number runs into a name"},
         {"Y = 1e999", "2, column 5: this number is too large"},
         {"Y = 9007199254740993", "2, column 5: an integer must be below 2^53"},
