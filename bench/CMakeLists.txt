@@ -16,6 +16,10 @@ endfunction()
 
 add_rival(naive)
 
+if(SKBUILD) # a wheel would have to carry the others' libraries
+  return()
+endif()
+
 set(recognition rivals/contraction.c rivals/convolution.c rivals/matmul.c)
 
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl_version.h)
