@@ -52,6 +52,9 @@ Plan *plan_program(Program *program, const PassOptions *options) {
     show(pipeline, NULL);
     if (!options->as_written)
         run(pipeline, choose_layouts, "choose layouts");
+    if (options->fast_math && !options->as_written)
+        apply_minimal_filtering(program, options);
+    show(pipeline, "minimal filtering");
     share_reductions(program, options);
     show(pipeline, "share reductions");
     verify_program(program);

@@ -36,6 +36,9 @@ const Var *split_var(const Program *program, Stage *stage, const Var *var, int64
 // Sums parts of a product on their own where that saves work.
 void factor_products(Program *program);
 
+// Replaces filters by transforms and a smaller contraction, where the cost model gains by it.
+void apply_minimal_filtering(Program *program, const PassOptions *options);
+
 // Moves the axis of each intermediate tensor that vectors will run along to the end.
 void choose_layouts(Program *program);
 
