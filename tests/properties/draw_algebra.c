@@ -3,9 +3,14 @@
 
 static VarList draw_axes(Draw *draw, int rank) {
     static const int64_t longest[] = {0, 3000, 135, 34, 17, 9, 6};
+    bool is_thin = rank > 1 && draw_chance(draw, 20); // with one very long axis, the last
     VarList vars = {0};
-    for (int axis = 0; axis < rank; axis++)
-        PUSH(draw->context, vars, draw_var(draw, draw_extent(draw, longest[rank])));
+    for (int axis = 0; axis < rank; axis++) {
+        int64_t extent = is_thin && axis == rank - 1
+                             ? draw_between(draw, 200, 20000)
+                             : draw_extent(draw, is_thin ? 5 : longest[rank]);
+        PUSH(draw->context, vars, draw_var(draw, extent));
+    }
     return vars;
 }
 

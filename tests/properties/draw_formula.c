@@ -1,4 +1,6 @@
 // Stages of any form, with no regard for what people write.
+#include <math.h>
+
 #include "tests/properties/draw.h"
 
 // Shorter as there are more of them, to keep their product small.
@@ -120,7 +122,14 @@ static const Value *draw_reduction(Draw *draw, VarList scope, int depth) {
         PUSH(draw->context, inner, *var);
     const Value *body =
         draw_chance(draw, 40) ? draw_product(draw, inner) : draw_value(draw, inner, depth - 1);
-    return value_reduce(draw->context, DRAW_FROM(draw, reducers), vars, body);
+    Op reducer = DRAW_FROM(draw, reducers);
+    double identity = reducer_identity(reducer, draw->program->type);
+    while (isfinite(identity) && draw_chance(draw, 20)) { // terms that can be skipped
+        const Index *condition = draw_condition(draw, inner);
+        body = value_guard(draw->context, LIST_OF(IndexList, &condition, 1), body,
+                           value_constant(draw->context, identity));
+    }
+    return value_reduce(draw->context, reducer, vars, body);
 }
 
 static const Value *draw_arithmetic(Draw *draw, VarList scope, int depth) {

@@ -243,9 +243,12 @@ static Array pool(Draw *draw, const Array *image) {
     add_tap_vars(draw, windows, image->rank - SPACE, &taps);
     Op reducer = draw_chance(draw, 60) ? OP_MAX : OP_ADD;
     const Index **out = index_each_var(context, vars).items;
-    const Value *pixel =
-        read_window(draw, image, windows, INDICES(out[0], out[1]), out + SPACE,
-                    index_each_var(context, taps).items, reducer == OP_MAX ? -1000 : 0);
+    double fill = reducer_identity(reducer, draw->program->type);
+    for (int i = 0; i < taps.count && reducer == OP_MAX; i++)
+        if (windows[i].dilation > 1 || image->tensor->size == 0)
+            fill = -1000; // a window may miss the image, and results must be finite
+    const Value *pixel = read_window(draw, image, windows, INDICES(out[0], out[1]), out + SPACE,
+                                     index_each_var(context, taps).items, fill);
     return array_finish(draw, vars, value_reduce(context, reducer, taps, pixel));
 }
 

@@ -22,7 +22,8 @@ static Bound bound_operation(const Estimator *estimator, const Value *value, con
                    a.is_rounded || b.is_rounded || args[2].is_rounded,
                    1 + a.work + b.work + args[2].work};
     switch (value->op) {
-    case OP_CONSTANT: bound.size = fabs(value->number); break;
+    // An infinity pads a pool, and is never its result.
+    case OP_CONSTANT: bound.size = isinf(value->number) ? 0 : fabs(value->number); break;
     case OP_INDEX: {
         Interval range = value->indices.items[0]->range;
         bound.size = (double)max64(range.max, -range.min);

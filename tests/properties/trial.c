@@ -84,10 +84,10 @@ static double **interpret_outputs(const Trial *trial) {
     return outputs;
 }
 
-// Shrinking can take a softmax apart, and then the estimate does not hold.
+// Shrinking can take a softmax or a pool apart, and then the estimate does not hold.
 static bool is_within_estimate(const Trial *trial) {
     TensorList outputs = trial->program->outputs;
-    for (int i = 0; i < outputs.count && trial->estimate.is_rounded; i++)
+    for (int i = 0; i < outputs.count && trial->program->type != TYPE_I32; i++)
         for (int64_t position = 0; position < outputs.items[i]->size; position++)
             if (!(fabs(trial->wanted[i][position]) <= trial->estimate.magnitudes[i]))
                 return false;
