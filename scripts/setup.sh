@@ -25,6 +25,10 @@ need_build_packages() {
     need_packages cmake make gcc libc6-dev llvm-19-dev libcjson-dev libexpat1-dev "$@"
 }
 
+pip_install() {
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check "$@"
+}
+
 # need_python GROUP: installs one of pyproject.toml's dependency groups into $venv.
 need_python() {
     need_packages python3-dev python3-venv
@@ -32,9 +36,8 @@ need_python() {
         echo "Installing Python tools into $venv" >&2
         python3 -m venv "$venv"
     fi
-    local install=("$venv/bin/python" -m pip install --quiet --disable-pip-version-check)
-    "${install[@]}" 'pip>=25.1'
-    "${install[@]}" --group "$1"
+    pip_install 'pip>=25.1'
+    pip_install --group "$1"
 }
 
 # configure FOLDER [CMAKE_OPTION...]
