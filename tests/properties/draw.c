@@ -38,6 +38,12 @@ int64_t draw_extent(Draw *draw, int64_t most) {
 }
 
 const Var *draw_var(Draw *draw, int64_t extent) {
+    EACH (spare, draw->spare_vars)
+        if (draw->shares_vars && (*spare)->extent == extent && draw_chance(draw, 80)) {
+            const Var *var = *spare;
+            *spare = draw->spare_vars.items[--draw->spare_vars.count];
+            return var;
+        }
     int number = draw->var_count++;
     const char *name = number < 26 ? format(draw->context, "%c", 'a' + number)
                                    : format(draw->context, "%c%d", 'a' + number % 26, number / 26);
@@ -87,6 +93,10 @@ Tensor *draw_define(Draw *draw, VarList vars, const Value *value) {
     const char *name = format(draw->context, "T%d", draw->program->stages.count);
     Tensor *tensor = program_define(draw->program, name, vars, value);
     PUSH(draw->context, draw->tensors, tensor);
+    EACH (var, vars)
+        PUSH(draw->context, draw->spare_vars, *var);
+    EACH (var, value->vars)
+        PUSH(draw->context, draw->spare_vars, *var);
     return tensor;
 }
 
@@ -130,9 +140,10 @@ Program *draw_program(Draw *draw) {
     static const ElementType types[] = {TYPE_F32, TYPE_F32, TYPE_I32, TYPE_I32, TYPE_F64};
     ElementType type = DRAW_FROM(draw, types);
     double most_work = draw_chance(draw, 15) ? 4e6 : 4e5;
+    draw->shares_vars = draw_chance(draw, 20);
     for (;;) {
         draw->program = program_new(draw->context, type);
-        draw->tensors.count = draw->var_count = 0;
+        draw->tensors.count = draw->spare_vars.count = draw->var_count = 0;
         draw_stages(draw);
         Estimate estimate = estimate_program(draw->program);
         if (estimate.is_checkable && estimate.work <= most_work &&

@@ -11,7 +11,9 @@ typedef struct {
     Program *program;
     TensorList tensors; // inputs and stages, the newest last
     int var_count;
-    bool may_stray; // some loads get less padding than they need
+    bool shares_vars;   // between stages, as the builder allows and the text notation cannot say
+    VarList spare_vars; // of finished stages
+    bool may_stray;     // some loads get less padding than they need
 } Draw;
 
 // Neighbouring seeds give unrelated draws.

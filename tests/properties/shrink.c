@@ -13,7 +13,8 @@ enum { MAX_TRIALS = 1500, SAME_FAULT_CHARS = 12 };
 typedef struct {
     Context *context;
     Program *program; // the copy
-    Map copies;       // of variables, tensors and values
+    Map copies;       // of variables and tensors
+    Map values;       // the copies in this stage
     int countdown;    // places to pass before the edit; negative once it is made
 } Editor;
 
@@ -115,10 +116,10 @@ static const Value *edit_node(Editor *editor, const Value *value) {
 }
 
 static const Value *edit_value(Editor *editor, const Value *value) {
-    const Value *copy = map_get(&editor->copies, value);
+    const Value *copy = map_get(&editor->values, value);
     if (!copy) {
         copy = edit_node(editor, value);
-        map_put(editor->context, &editor->copies, value, copy);
+        map_put(editor->context, &editor->values, value, copy);
     }
     return copy;
 }
@@ -138,7 +139,7 @@ static void find_inputs(Program *program) {
 // NULL when the program has no edit of that number.
 static Program *edit_program(const Program *program, int number) {
     Context *context = program->context;
-    Editor editor = {context, program_new(context, program->type), {0}, number};
+    Editor editor = {context, program_new(context, program->type), {0}, {0}, number};
     int count = program->stages.count, last = count - 1, dropped = -1;
     for (int i = 0; i < count - 1; i++) {
         last = edits_here(&editor) ? i : last;
@@ -148,6 +149,7 @@ static Program *edit_program(const Program *program, int number) {
         const Stage *stage = program->stages.items[i];
         if (i == dropped)
             continue;
+        editor.values = (Map){0};
         VarList vars = edit_vars(&editor, stage->vars, i == last);
         Tensor *tensor = program_define(editor.program, stage->tensor->name, vars,
                                         edit_value(&editor, stage->value));
