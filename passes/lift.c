@@ -41,6 +41,7 @@ static const Value *lift(Lifter *lifter, const Value *value, bool may_stay) {
     } else if (value->op == OP_REDUCE) {
         result = materialise(context, lifter->stages, lifter->owner->name, result);
         result->tensor->place = lifter->owner->place;
+        result->tensor->label = lifter->owner->label ? lifter->owner->label : lifter->owner->name;
     }
     map_put(context, &lifter->done[may_stay], value, result);
     return result;

@@ -58,6 +58,8 @@ Plan *plan_program(Program *program, const PassOptions *options) {
     share_reductions(program, options);
     show(pipeline, "share reductions");
     verify_program(program);
+    if (!options->as_written)
+        run(pipeline, concatenate_in_place, "concatenate in place");
 
     Plan *plan = NEW(program->context, Plan);
     *plan = (Plan){.type = program->type, .workers = 1};

@@ -45,6 +45,10 @@ void choose_layouts(Program *program);
 // Cuts a long reduction with few outputs into parts that threads can share.
 void share_reductions(Program *program, const PassOptions *options);
 
+// Lets the parts of a concatenation live inside it. A tensor may then be read before all its parts
+// have been written, so only lowering can follow.
+void concatenate_in_place(Program *program);
+
 // For these passes: gives `value` a stage of its own at the end of `stages`, and returns the load
 // that stands for it.
 const Value *materialise(Context *context, StageList *stages, const char *name, const Value *value);

@@ -65,7 +65,9 @@ bool substitute_conditions(Substitution *substitution, IndexList conditions, Ind
     Context *context = substitution->context;
     *remaining = (IndexList){0};
     EACH (old, conditions) {
-        const Index *condition = simplify_condition(context, substitute_index(substitution, *old));
+        const Index *condition =
+            simplify_index_given(context, *remaining, substitute_index(substitution, *old));
+        condition = simplify_condition(context, condition);
         if (facts_imply(context, substitution->facts, condition) ||
             facts_imply(context, *remaining, condition))
             continue;

@@ -53,7 +53,7 @@ static void add_access(Nest *nest, Tensor *tensor, IndexList subscripts, const V
                        bool in_reduction) {
     const Index *position = element_position(nest->context, tensor, subscripts);
     EACH (earlier, nest->accesses)
-        if (earlier->tensor == tensor && earlier->in_reduction == in_reduction &&
+        if (operand && earlier->tensor == tensor && earlier->in_reduction == in_reduction &&
             index_is_constant(index_sub(nest->context, position, earlier->position))) {
             earlier->copies++;
             earlier->can_pack = false;

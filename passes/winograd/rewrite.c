@@ -11,7 +11,6 @@ typedef struct {
     Window window;
     Transforms transforms;
     const Var *tile, *point;
-    int64_t start; // the first subscript of the data that it reads
 } Axis;
 
 typedef struct {
@@ -119,24 +118,29 @@ static int order_data_axes(const Rewriter *rewriter, int *order) {
     return count;
 }
 
-// A copy with its padding stored, and whole tiles, so that the transform has no edges.
-static Tensor *pad_data(Rewriter *rewriter, const int *order) {
+// A copy of what the filter reads, with its padding stored and whole tiles, so that the transform
+// has no edges. `starts` gets the subscripts of its first element.
+static Tensor *pad_data(Rewriter *rewriter, const int *order, int64_t *starts) {
     Context *context = rewriter->context;
-    Tensor *source = rewriter->filter->data->tensor;
+    const Value *data = rewriter->filter->data;
     const Index *subscripts[MAX_RANK];
     VarList vars = {0};
-    for (int i = 0; i < source->rank; i++) {
+    IndexList bounds = {0};
+    for (int i = 0; i < data->indices.count; i++) {
         const Axis *axis = axis_at(rewriter, order[i]);
+        Interval read = data->indices.items[order[i]]->range;
+        int64_t end = min64(read.max + 1, data->tensor->shape[order[i]]);
+        starts[i] = axis ? read.min : max64(read.min, 0);
         int64_t extent = axis ? (axis->tile->extent - 1) * axis->window.tile + axis->point->extent
-                              : source->shape[order[i]];
+                              : max64(end - starts[i], 1);
         PUSH(context, vars, var_new(context, format(context, "x%d", order[i]), extent, 0));
-        subscripts[order[i]] =
-            index_offset(context, index_var(context, vars.items[i]), axis ? axis->start : 0);
+        subscripts[order[i]] = index_offset(context, index_var(context, vars.items[i]), starts[i]);
+        conditions_add_range(context, &bounds, subscripts[order[i]], 0, end);
     }
-    const Value *load = value_load(context, source, LIST_OF(IndexList, subscripts, source->rank));
-    return define(
-        rewriter, "padded", vars,
-        value_guard(context, load_bounds(context, load), load, value_constant(context, 0)));
+    const Value *load =
+        value_load(context, data->tensor, LIST_OF(IndexList, subscripts, vars.count));
+    return define(rewriter, "padded", vars,
+                  value_guard(context, bounds, load, value_constant(context, 0)));
 }
 
 // Returns the contraction's operand.
@@ -144,7 +148,9 @@ static const Value *transform_data(Rewriter *rewriter) {
     Context *context = rewriter->context;
     const Value *data = rewriter->filter->data;
     int order[MAX_RANK] = {0}, leading = order_data_axes(rewriter, order);
-    Tensor *padded = pad_data(rewriter, order);
+    int64_t starts[MAX_RANK] = {0};
+    Tensor *padded = pad_data(rewriter, order, starts);
+    VarList padded_vars = rewriter->stages.items[rewriter->stages.count - 1]->vars;
 
     Operand operand = {0};
     VarList vars = {0};
@@ -157,12 +163,11 @@ static const Value *transform_data(Rewriter *rewriter) {
         if (i == padded->rank)
             break;
         const Axis *axis = axis_at(rewriter, order[i]);
-        int64_t extent = data->tensor->shape[order[i]];
-        const Var *var =
-            axis ? axis->tile : var_new(context, format(context, "x%d", order[i]), extent, 0);
+        const Index *original = index_offset(context, data->indices.items[order[i]], -starts[i]);
+        const Var *var = axis ? axis->tile : padded_vars.items[i];
         const Index *subscript = index_var(context, var);
         PUSH(context, vars, var);
-        PUSH(context, in_result, axis ? subscript : data->indices.items[order[i]]);
+        PUSH(context, in_result, axis ? subscript : original);
         if (axis) {
             int a = (int)(axis - rewriter->axes);
             operand.columns[a] = var_new(context, "column", axis->point->extent, 0);
@@ -171,7 +176,7 @@ static const Value *transform_data(Rewriter *rewriter) {
             subscript = index_add_scaled(context, index_var(context, operand.columns[a]), subscript,
                                          axis->window.tile);
         } else {
-            conditions_add_range(context, &bounds, data->indices.items[order[i]], 0, extent);
+            conditions_add_range(context, &bounds, original, 0, var->extent);
         }
         PUSH(context, in_padded, subscript);
     }
@@ -280,7 +285,6 @@ StageList rewrite_filter(const Program *program, const Filter *filter) {
                                 ceil_div(window->output->extent, window->tile), 0),
                 .point = var_new(context, format(context, "%s_point", window->output->name),
                                  window->tile + window->tap->extent - 1, 0),
-                .start = filter->data->indices.items[window->axis]->range.min,
             };
 
     const Value *weights = transform_weights(&rewriter);

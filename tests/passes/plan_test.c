@@ -1,0 +1,101 @@
+// What every good schedule has in common, whichever the cost model prefers.
+#include "passes/analysis.h"
+#include "passes/schedule/cost.h"
+#include "tests/passes/support.h"
+
+static const char convolution[] =
+    "A: f32[14, 14, 64] pad [1, 1, 0]\nK: f32[3, 3, 96, 64]\n"
+    "Y[h:14, w:14, f:96] = sum(r, s, c) A[h + r - 1, w + s - 1, c] * K[r, s, f, c]";
+
+static const int widths[] = {4, 8, 16};
+
+typedef struct {
+    int scalar_statements, tests_in_inner_loops, updates;
+} Census;
+
+static bool has_loop(Block block) {
+    EACH (statement, block)
+        if ((*statement)->kind == STATEMENT_LOOP || has_loop((*statement)->body))
+            return true;
+    return false;
+}
+
+static void count_statements(Context *context, Block block, bool in_inner_loop, Census *census) {
+    EACH (each, block) {
+        const Statement *statement = *each;
+        bool is_inner =
+            statement->kind == STATEMENT_LOOP ? !has_loop(statement->body) : in_inner_loop;
+        count_statements(context, statement->body, is_inner, census);
+        census->tests_in_inner_loops += in_inner_loop && statement->kind == STATEMENT_IF;
+        if (statement->kind != STATEMENT_ASSIGN || !in_inner_loop)
+            continue;
+        census->updates++;
+        census->scalar_statements += !statement->lane;
+        ValueList nodes = value_nodes(context, statement->value);
+        EACH (node, nodes)
+            census->tests_in_inner_loops += (*node)->op == OP_GUARD;
+    }
+}
+
+TEST(a_padded_convolution_tests_nothing_in_its_inner_loops) {
+    for (int i = 0; i < COUNT_OF(widths); i++) {
+        const Plan *plan = plan_of(context, convolution, options_for_lanes(widths[i], 1));
+        Census census = {0};
+        count_statements(
+            context, plan->functions.items[plan->steps.items[plan->steps.count - 1].function]->body,
+            false, &census);
+        CU_ASSERT(census.updates >= 8);
+        CU_ASSERT_EQUAL(census.scalar_statements, 0);
+        CU_ASSERT_EQUAL(census.tests_in_inner_loops, 0);
+    }
+}
+
+TEST(a_tile_hides_latency_and_fits_the_registers) {
+    for (int i = 0; i < COUNT_OF(widths); i++) {
+        PassOptions options = options_for_lanes(widths[i], 1);
+        Program *program = simplified_program(context, convolution);
+        Nest nest = nest_of(program, program->stages.items[0], &options.target);
+        int registers = tile_cost(&nest, find_schedules(&nest, ROLE_STEP, 1).items).registers;
+        EXPECT(registers > 8 && registers <= options.target.registers, "%d registers", registers);
+    }
+}
+
+TEST(constants_are_packed_once_and_no_matrix_of_patches_is_built) {
+    const Plan *plan = plan_of(context, convolution, options_for_lanes(8, 1));
+    int64_t image_bytes = 14L * 14 * 64 * 4;
+    CU_ASSERT_EQUAL(plan->setup.count, 1);
+    CU_ASSERT(plan->constant_bytes >= 3L * 3 * 96 * 64 * 4);
+    CU_ASSERT(plan->workspace_bytes + plan->scratch_bytes < 4 * image_bytes);
+}
+
+TEST(small_work_stays_on_the_callers_thread) {
+    CU_ASSERT_EQUAL(
+        plan_of(context, "X: f32[100]\nY[i] = X[i] + 1", options_for_lanes(8, 4))->workers, 1);
+    CU_ASSERT_EQUAL(plan_of(context, convolution, options_for_lanes(8, 4))->workers, 4);
+}
+
+TEST(a_chain_reuses_its_memory_and_its_code) {
+    Text source = {0};
+    append(context, &source, "T0: f32[1000] pad [1]\n");
+    for (int i = 1; i <= 10; i++)
+        append(context, &source, "T%d[i:1000] pad [1] = T%d[i - 1] + T%d[i + 1]\n", i, i - 1,
+               i - 1);
+    const Plan *plan = plan_of(context, source.chars, options_for_lanes(8, 1));
+    CU_ASSERT_EQUAL(plan->steps.count, 10);
+    CU_ASSERT_EQUAL(plan->functions.count, 1);
+    CU_ASSERT(plan->workspace_bytes < 3L * 1000 * 4);
+}
+
+TEST(as_written_keeps_every_stage) {
+    PassOptions options = options_for_lanes(8, 1);
+    const char source[] = "X: f32[8, 8]\nT[i, j] = X[j, i]\nY[i, j] = T[i, j] + 1";
+    CU_ASSERT_EQUAL(plan_of(context, source, options)->steps.count, 1);
+    options.as_written = true;
+    CU_ASSERT_EQUAL(plan_of(context, source, options)->steps.count, 2);
+}
+
+TEST(padded_terms_are_not_counted_as_arithmetic) {
+    double taps = 40 * 40; // along each axis, 40 of the 42 taps touch the image
+    CU_ASSERT_DOUBLE_EQUAL(program_flops(simplified_program(context, convolution)),
+                           2 * taps * 96 * 64, 1);
+}

@@ -1,0 +1,150 @@
+#include "tests/passes/support.h"
+
+static const char *simplified(Context *context, const char *source) {
+    return stages_text(checked_program(context, source));
+}
+
+TEST(a_quotient_and_its_remainder_recombine) {
+    EXPECT_TEXT(simplified(context, "X: f32[98]\nY[m:98] = X[49*(m/49) + 7*((m/7)%7) + m%7]"),
+                "Y[m:98] = X[m]");
+}
+
+TEST(ranges_take_digits_apart) {
+    EXPECT_TEXT(simplified(context, "X: f32[3, 5]\nY[i:3, j:5] = X[(5*i + j)/5, (5*i + j)%5]"),
+                "Y[i:3, j:5] = X[i, j]");
+}
+
+TEST(a_guard_takes_digits_apart) {
+    EXPECT_TEXT(
+        simplified(context,
+                   "X: f32[3, 5]\nY[i:3, j:7] = X[(5*i + j - 1)/5, (5*i + j - 1)%5] if 1 <= j < 6"),
+        "Y[i:3, j:7] = X[i, j - 1] if 1 <= j < 6");
+}
+
+TEST(a_remainder_that_wraps_stays) {
+    EXPECT_TEXT(simplified(context, "X: f32[10]\nY[j:8] = X[(j + 16)%10]"),
+                "Y[j:8] = X[(j + 6)%10]");
+}
+
+TEST(an_empty_sum_is_zero) {
+    EXPECT_TEXT(simplified(context, "X: f32[3, 0]\nY[i:3] = sum(k:0) X[i, k]"), "Y[i:3] = 0");
+}
+
+TEST(each_reduction_gets_a_stage) {
+    EXPECT_TEXT(simplified(context, "X: f32[4, 5]\nY[i:4] = sum(j:5) X[i, j] / (max(k:5) X[i, k])"),
+                "Y_0[i:4] = max(k:5) X[i, k]\nY[i:4] = sum(j:5) X[i, j] / Y_0[i]");
+}
+
+TEST(a_view_keeps_its_padding_when_inlined) {
+    EXPECT_TEXT(after_pass(context, inline_views,
+                           "X: f32[9]\nV[i:5] pad [1] = X[i + 2]\nY[i:7] = V[i - 1]"),
+                "Y[i:7] = X[i + 1] if 1 <= i < 6");
+}
+
+TEST(a_tangled_view_that_is_read_often_is_stored) {
+    EXPECT_CONTAINS(
+        after_pass(context, inline_views,
+                   "X: f32[40]\nW: f32[9]\nV[i:48] = X[i%40]\nY[i:40] = sum(r:9) V[i + r] * W[r]"),
+        "V[i + r]");
+}
+
+TEST(sums_merge_when_each_term_is_used_once) {
+    EXPECT_TEXT(
+        after_pass(context, merge_sums,
+                   "X: f32[4, 5, 6]\nP[i:4, j:5] = sum(k:6) X[i, j, k]\nY[i:4] = sum(j:5) P[i, j]"),
+        "Y[i:4] = sum(j:5, k:6) X[i, j, k]");
+}
+
+TEST(sums_stay_apart_when_merging_would_repeat_work) {
+    EXPECT_CONTAINS(
+        after_pass(context, merge_sums,
+                   "X: f32[12, 6]\nP[i:12] = sum(k:6) X[i, k]\nY[i:8] = sum(r:5) P[i + r]"),
+        "P[i + r]");
+}
+
+TEST(a_product_of_three_is_summed_in_the_cheaper_order) {
+    EXPECT_TEXT(after_pass(context, factor_products,
+                           "A: f32[30, 20]\nB: f32[20, 10]\nX: f32[10]\nY[i:30] = sum(j:20, k:10) "
+                           "A[i, j] * B[j, k] * X[k]"),
+                "Y_0[j:20] = sum(k:10) X[k] * B[j, k]\nY[i:30] = sum(j:20) Y_0[j] * A[i, j]");
+}
+
+TEST(work_on_constants_is_hoisted) {
+    Program *program =
+        checked_program(context, "X: f32[4, 8]\nK: f32[8]\nY[i:4, c:8] = X[i, c] / sqrt(K[c] + 1)");
+    hoist_constants(program);
+    EXPECT_TEXT(stages_text(program), "Y_0[c:8] = sqrt(K[c] + 1)\nY[i:4, c:8] = X[i, c] / Y_0[c]");
+    CU_ASSERT(program->stages.items[0]->tensor->is_constant);
+}
+
+TEST(bias_activation_and_residual_join_the_sum) {
+    EXPECT_TEXT(after_pass(context, fuse_stages,
+                           "A: f32[4, 5]\nW: f32[5, 6]\nB: f32[6]\nR: f32[4, 6]\nP[i, j] = sum(k) "
+                           "A[i, k] * W[k, j]\n"
+                           "Q[i, j] = P[i, j] + B[j]\nY[i, j] = relu(Q[i, j] + R[i, j])"),
+                "Y[i:4, j:6] = relu((sum(k:5) A[i, k] * W[k, j]) + B[j] + R[i, j])");
+}
+
+TEST(a_stage_that_is_read_twice_over_is_not_fused) {
+    EXPECT_CONTAINS(after_pass(context, fuse_stages,
+                               "X: f32[9]\nT[i:8] = X[i] + X[i + 1]\nY[i:7] = T[i] + T[i + 1]"),
+                    "Y[i:7] = T[i] + T[i + 1]");
+}
+
+TEST(producers_write_straight_into_a_concatenation) {
+    EXPECT_TEXT(after_pass(context, fuse_stages,
+                           "X: f32[4, 3]\nP[i:4] = sum(k:3) X[i, k]\nQ[i:3] = max(k:4) X[k, "
+                           "i]\nY[i:7] = P[i] if i < 4 else Q[i - 4]"),
+                "Y[i] for i:4 = sum(k:3) X[i, k]\nY[i + 4] for i:3 = max(k:4) X[k, i]");
+}
+
+TEST(a_shared_part_lives_inside_its_concatenation) {
+    Program *program = simplified_program(
+        context, "X: f32[4, 3]\nP[i:4] = sum(k:3) X[i, k]\nQ[i:3] = P[i] * P[i + 1]\n"
+                 "Y[i:7] = Q[i] if i < 3 else P[i - 3]");
+    concatenate_in_place(program);
+    EXPECT_TEXT(stages_text(program),
+                "Y[i + 3] for i:4 = sum(k:3) X[i, k]\nY[i] for i:3 = Y[i + 3] * Y[i + 4]");
+}
+
+TEST(a_variable_is_split_to_remove_a_quotient) {
+    EXPECT_TEXT(after_pass(context, reshape_loops, "X: f32[3, 4]\nY[m:12] = X[m%3, m/3]"),
+                "Y[3*m1 + m0] for m1:4, m0:3 = X[m0, m1]");
+}
+
+TEST(an_uneven_split_is_guarded) {
+    EXPECT_TEXT(after_pass(context, reshape_loops, "X: f32[4]\nY[m:11] = X[m/3]"),
+                "Y[3*m1 + m0] for m1:4, m0:3 where 3*m1 + m0 < 11 = X[m1]");
+}
+
+TEST(variables_that_appear_together_are_joined_and_trimmed) {
+    EXPECT_TEXT(
+        after_pass(context, reshape_loops, "X: f32[5] pad [1]\nY[] = sum(a:2, b:3) X[3*a + b]"),
+        "Y[] = sum(ab:5) X[ab]");
+}
+
+TEST(a_convolution_leaves_its_channels_last) {
+    EXPECT_CONTAINS(after_pass(context, choose_layouts,
+                               "X: f32[8, 20]\nK: f32[16, 8]\nT[f:16, p:20] = sum(c:8) X[c, p] * "
+                               "K[f, c]\nY[f:16, p:19] = T[f, p] + T[f, p + 1]"),
+                    "T[p, f] + T[p + 1, f]");
+}
+
+TEST(a_long_sum_is_cut_for_threads) {
+    Program *program = checked_program(context, "X: f32[1048576]\nY[] = sum(k) X[k]");
+    share_reductions(program, &(PassOptions){.threads = 2});
+    EXPECT_TEXT(stages_text(program),
+                "Y_0[k1:8] = sum(k0:131072) X[131072*k1 + k0]\nY[] = sum(k1:8) Y_0[k1]");
+}
+
+TEST(a_gemm_with_shifted_adds_is_one_direct_convolution) {
+    EXPECT_TEXT(stages_text(simplified_program(
+                    context,
+                    "A: f32[5, 5, 8]\nK: f32[3, 3, 4, 8]\n"
+                    "Rows[m:25, c:8] = A[m/5, m%5, c]\nTaps[j:36, c:8] = K[j/12, (j/4)%3, j%4, c]\n"
+                    "P[m:25, j:36] = sum(c:8) Rows[m, c] * Taps[j, c]\n"
+                    "Q[y:5, x:5, j:36] pad [1, 1, 0] = P[5*y + x, j]\n"
+                    "Y[h:5, w:5, f:4] = sum(r:3, s:3) Q[h + r - 1, w + s - 1, 12*r + 4*s + f]")),
+                "Y[h:5, w:5, f:4] = sum(r:3, s:3, c:8) A[h + r - 1, w + s - 1, c] * K[r, s, f, c] "
+                "if 0 <= h + r - 1 < 5 and 0 <= w + s - 1 < 5");
+}
