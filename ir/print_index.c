@@ -16,7 +16,9 @@ typedef struct {
 } Traits;
 
 static uint32_t mix(uint32_t digest, int64_t number) {
-    return (uint32_t)(((uint64_t)digest + (uint64_t)number + 1) * 0x9e3779b97f4a7c15U >> 32);
+    // The shift keeps this from being linear, which would make sums of digests collide.
+    uint64_t bits = ((uint64_t)digest + (uint64_t)number + 1) * 0x9e3779b97f4a7c15U;
+    return (uint32_t)((bits ^ bits >> 29) * 0x9e3779b97f4a7c15U >> 32);
 }
 
 static Traits atom_traits(const Printer *printer, const Atom *atom);

@@ -228,3 +228,10 @@ TEST(json_in_i32_has_no_fractions) {
                                (ReadOptions){.has_type = true, .type = TYPE_I32}),
                     "input: node 1: 0.5 is not an integer");
 }
+
+TEST(files_that_share_a_context_share_no_nodes) {
+    const char *file = json_of(parse(context, "X: f32[2]\nT[i] = X[i]\nY[i] = T[i] + 1"));
+    EXPECT_TEXT(results(context, file), "1 2");
+    EXPECT_TEXT(results(context, edited(context, file, "\"val\": 1", "\"val\": 5")), "5 6");
+    EXPECT_TEXT(warnings(context), "");
+}
