@@ -94,6 +94,12 @@ bool target_has_floor(const Target *target);
 // statements.c
 void emit_function(Emitter *e, const Function *function, const char *symbol);
 
+// barriers.c
+void forget_loads(Emitter *e);
+void hold_order(Emitter *e);
+void free_vector_registers(Emitter *e);
+size_t hide_barriers(char *assembly); // gives its new length
+
 // build.c: LLVM's instructions, for scalars and vectors alike.
 int lane_count(LLVMValueRef value); // 0 for a scalar
 LLVMTypeRef scalar_type(LLVMValueRef value);

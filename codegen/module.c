@@ -121,8 +121,8 @@ static Code write_module(Job *job) {
         fail(e->context, FAULT_INTERNAL, NULL, "LLVM cannot emit the code: %s%s",
              take_message(e->context, message), job->diagnostic);
     size_t size = LLVMGetBufferSize(job->output);
-    return (Code){memcpy(allocate(e->context, size + 1, 1), LLVMGetBufferStart(job->output), size),
-                  size};
+    char *bytes = memcpy(allocate(e->context, size + 1, 1), LLVMGetBufferStart(job->output), size);
+    return (Code){bytes, job->form == CODE_ASSEMBLY ? hide_barriers(bytes) : size};
 }
 
 static void run_job(void *argument) {

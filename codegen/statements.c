@@ -207,13 +207,17 @@ static void emit_prefetch(Emitter *e, const Statement *prefetch) {
     call_intrinsic(e, "llvm.prefetch", &e->pointer, 1, arguments, COUNT_OF(arguments));
 }
 
-// No instruction, but for all that LLVM knows it changes any memory.
-static void emit_fence(Emitter *e) {
-    const char clobber[] = "~{memory}";
-    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(e->llvm), NULL, 0, false);
-    LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, clobber, sizeof clobber - 1, true, false,
-                                            LLVMInlineAsmDialectATT, false);
-    LLVMBuildCall2(e->builder, type, nothing, NULL, 0, "");
+static void emit_assign(Emitter *e, const Statement *assign) {
+    e->registers[assign->target] = splat(e, emit_value(e, assign->value));
+    if (e->scope->is_innermost)
+        hold_order(e);
+}
+
+// Whether this clears the first of the sums of a tile that fills most of the registers.
+static bool starts_large_tile(const Emitter *e, Block block, int at) {
+    return 2 * e->register_count > e->target->registers && !e->scope->is_innermost &&
+           block.items[at]->value->op == OP_CONSTANT &&
+           (at == 0 || block.items[at - 1]->kind != STATEMENT_ASSIGN);
 }
 
 static bool ends_run(const Statement *statement) {
@@ -240,10 +244,12 @@ static void emit_block(Emitter *e, Block block) {
         switch (statement->kind) {
         case STATEMENT_LOOP: emit_loop(e, statement); break;
         case STATEMENT_IF: emit_if(e, statement); break;
-        case STATEMENT_FENCE: emit_fence(e); break;
+        case STATEMENT_FENCE: forget_loads(e); break;
         case STATEMENT_PREFETCH: emit_prefetch(e, statement); break;
         case STATEMENT_ASSIGN:
-            e->registers[statement->target] = splat(e, emit_value(e, statement->value));
+            if (starts_large_tile(e, block, at))
+                free_vector_registers(e);
+            emit_assign(e, statement);
             break;
         case STATEMENT_STORE:
             while (at + count < block.count && block.items[at + count]->kind == STATEMENT_STORE)

@@ -43,6 +43,42 @@ TEST(an_avx512_tile_uses_the_full_width) {
     }
 }
 
+// A window slides over the sums three times. Three weights and one broadcast take the last
+// registers.
+static const char *full_tile_assembly(Context *context, const char *cpu) {
+    Target target = target_named(context, cpu);
+    int lanes = target_lanes(&target, TYPE_F32), sums = target.registers - 4;
+    Plan *plan = new_plan(context, TYPE_F32);
+    Function *function = add_product_tile(context, plan, lanes, sums, 1);
+    Statement *loop = function->body.items[sums];
+    const Var *k = loop->var, *lane = loop->body.items[0]->lane;
+    Tensor *const *tensors = function->buffers.items;
+    loop->body = (Block){0};
+    for (int row = 0; row < 3; row++) {
+        for (int x = 0; x < sums + 2; x++)
+            for (int tap = (int)max64(x - sums + 1, 0); tap <= min64(x, 2); tap++) {
+                const Index *weight =
+                    linear(context, (3 * row + tap) * lanes, 9 * lanes, k, 1, lane);
+                const Value *product = value_binary(
+                    context, OP_MUL, load_at(context, tensors[1], weight),
+                    load_at(context, tensors[0], linear(context, x + row, 99, k, 0, NULL)));
+                add_assign(context, &loop->body, lane, x - tap,
+                           value_binary(context, OP_ADD, in_register(context, x - tap), product));
+            }
+        append_statement(context, &loop->body, (Statement){.kind = STATEMENT_FENCE});
+    }
+    return assembly(context, plan, cpu);
+}
+
+TEST(a_tile_may_use_every_register) {
+    const char *const cpus[] = {"x86-64-v3", "znver3", "x86-64-v4", "znver5"};
+    for (int i = 0; i < COUNT_OF(cpus); i++) {
+        const char *text = full_tile_assembly(context, cpus[i]);
+        expect_count(text, "(%rsp)", 0);
+        expect_count(text, "annotation", 0);
+    }
+}
+
 TEST(a_neon_tile_uses_fused_products) {
     expect_count(tile_assembly(context, "neon", 4, 8, 3), "fmla", 24);
 }
