@@ -170,7 +170,9 @@ static bool search(Tuner *self, int candidates, int *winners) {
     const int *counts = self->baseline.compilation.candidate_counts.items;
     int *choices = NEW_ARRAY(self->context, int, self->stages);
     double *best = NEW_ARRAY(self->context, double, self->stages);
-    double cost = rt_seconds() - self->start;
+    double compiled = rt_seconds();
+    take_turn(self, &self->baseline);
+    double cost = compiled - self->start + 2 * LEAST_ROUNDS * (rt_seconds() - compiled);
     bool has_winner = false;
     for (int k = 1; k < candidates && rt_seconds() + 2 * cost < self->deadline; k++) {
         double start = rt_seconds();

@@ -73,6 +73,33 @@ link "$cc" -std=c99
 link c++ -std=c++11 -x c++
 ./driver | cmp - wanted
 
+# A library that is unloaded takes its threads with it.
+"$texc" compile examples/matmul.tx --threads 2 -o product.o
+cat > plugin.c <<'END'
+#include "product.h"
+
+int multiply(void) {
+    static float a[256 * 512], b[512 * 384], y[256 * 384];
+    return product_run(a, b, y, 2);
+}
+END
+cat > host.c <<'END'
+#include <dlfcn.h>
+#include <unistd.h>
+
+int main(void) {
+    for (int i = 0; i < 20; i++) {
+        void *plugin = dlopen("./plugin.so", RTLD_NOW);
+        if (((int (*)(void))dlsym(plugin, "multiply"))() != 0 || dlclose(plugin) != 0)
+            return 1;
+        usleep(1000);
+    }
+}
+END
+"$cc" "${strict[@]}" -shared -fPIC plugin.c product.o -o plugin.so
+"$cc" host.c -ldl -o host
+./host
+
 if [[ $(uname -m) == x86_64 ]]; then
     make_objects neon
     if type aarch64-linux-gnu-gcc qemu-aarch64 &> /dev/null; then
