@@ -44,7 +44,8 @@ static const char *path_of(const Trial *trial, const char *name) {
 static void write_bytes(const Trial *trial, const char *name, const char *mode, const void *bytes,
                         size_t size) {
     FILE *file = fopen(path_of(trial, name), mode);
-    if (!file || (fwrite(bytes, 1, size, file) != size) | (fclose(file) != 0))
+    bool is_written = file && fwrite(bytes, 1, size, file) == size;
+    if (!file || fclose(file) != 0 || !is_written)
         fail(trial->context, FAULT_SYSTEM, name, "it cannot be written");
 }
 
