@@ -1,4 +1,4 @@
-"""Rewrites the outputs in layers.txt, or the file given, with what the openvino package computes."""
+"""Rewrites the outputs in layers.txt, or the file given, with what OpenVINO computes."""
 
 import re
 import sys

@@ -115,15 +115,15 @@ TEST(a_shape_that_depends_on_data_is_refused) {
 }
 
 TEST(dynamic_dimensions_must_be_fixed) {
+    static const int64_t shape[] = {5, 2};
     static const char *const shapes[] = {"?,2", "-1,2", "[1..8,2]", "..5,2..", "..."};
     for (int i = 0; i < COUNT_OF(shapes); i++) {
         Draft *draft = small_model(context, shapes[i]);
         EXPECT_CONTAINS(draft_refusal(draft, draft_xml(draft)), "fix it with --shape n0=");
-        PUSH(context, draft->options.shapes, (FixedShape){"n0", (const int64_t[]){5, 2}, 2});
+        PUSH(context, draft->options.shapes, (FixedShape){"n0", shape, 2});
         EXPECT_CONTAINS(text_of(read_draft(draft, draft_xml(draft))), "n0: f32[5, 2]");
     }
     Draft *draft = small_model(context, "1..4,2");
-    const int64_t shape[] = {5, 2};
     PUSH(context, draft->options.shapes, (FixedShape){"n0", shape, 2});
     EXPECT_CONTAINS(draft_refusal(draft, draft_xml(draft)), "[5, 2] does not fit the input \"n0\"");
     draft->options.shapes.items[0].input = "image";
