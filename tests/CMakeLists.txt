@@ -31,3 +31,5 @@ target_link_libraries(embed PRIVATE texc_shared)
 add_test(NAME embed COMMAND embed)
 set_tests_properties(embed PROPERTIES PASS_REGULAR_EXPRESSION
                      "^210 321 432 543 654 65\n210 321 432 543 654 65\n$")
+
+add_dependencies(test_cli texc)

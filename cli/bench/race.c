@@ -8,7 +8,7 @@
 #include "cli/text.h"
 
 // Files race in heats: as many as fit in this much memory take turns with each other.
-static const double heat_bytes = 1e9, turn_seconds = 0.05;
+static const double heat_bytes = 1e9, turn_seconds = 0.05, slow_seconds = 0.5;
 enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 20 };
 
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     Entrant entrant;
     double seconds_used;
+    bool is_slow; // so that no call can be spared for warming up
 } Lane;
 
 // One file in a heat, with a lane for each score.
@@ -59,7 +60,9 @@ static void admit(Track *track, Score *score, Entrant entrant) {
     const Subject *subject = track->subject;
     for (int i = 0; i < subject->output_count; i++)
         memset(entrant.outputs[i].data, 0xFF, array_bytes(entrant.outputs[i]));
+    double start = now();
     entrant.watch.call(entrant.watch.state);
+    track->lanes[score - track->result->scores] = (Lane){entrant, 0, now() - start > slow_seconds};
     Comparison comparison = {0};
     if (score != track->result->scores)
         for (int i = 0; i < subject->output_count; i++)
@@ -68,7 +71,6 @@ static void admit(Track *track, Score *score, Entrant entrant) {
         compare_with_reference(track->compiled, &comparison);
     set_remark(track, score, entrant.detail);
     judge(track, score, comparison);
-    track->lanes[score - track->result->scores].entrant = entrant;
 }
 
 static void enter_texc(Track *track, const char *name, Compiled *compiled) {
@@ -173,7 +175,8 @@ static void take_turn(Scope *scope, Lane *lane, double seconds, double allowance
     if (lane->seconds_used > 2 * allowance)
         return;
     double start = now();
-    stopwatch_warm_up(&lane->entrant.watch, seconds / 10);
+    if (!lane->is_slow)
+        stopwatch_warm_up(&lane->entrant.watch, seconds / 10);
     stopwatch_measure(scope, &lane->entrant.watch, seconds);
     lane->seconds_used += now() - start;
 }

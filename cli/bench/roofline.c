@@ -7,7 +7,8 @@
 #include "cli/array.h"
 #include "cli/timing.h"
 
-enum { CHAINS = 12, STEPS = 4096, STREAMS = 8, GRAIN = 1024, LEAST_READ = 1 << 20, WINDOWS = 3 };
+enum { CHAINS = 12, STEPS = 1 << 14, STREAMS = 8, GRAIN = 1024, LEAST_READ = 1 << 20 };
+enum { WINDOWS = 3, MOST_BURSTS = 1024 };
 static const double window_seconds = 0.004, largest_buffer = 1 << 28;
 
 typedef struct Worker Worker;
@@ -77,14 +78,17 @@ static Bursts widest_bursts(void) {
     return (Bursts){multiply_16, read_16};
 }
 
+// The median leaves out bursts that were interrupted, or ran before the other threads began.
 static void *work(void *state) {
     Worker *worker = state;
+    double rates[MOST_BURSTS];
+    int count = 0;
     worker->burst(worker);
-    double start = now(), amount = 0;
-    do
-        amount += worker->burst(worker);
-    while (now() < start + window_seconds);
-    worker->rate = amount / (now() - start);
+    for (double end = now() + window_seconds; count == 0 || (count < MOST_BURSTS && now() < end);) {
+        double start = now(), amount = worker->burst(worker);
+        rates[count++] = amount / (now() - start);
+    }
+    worker->rate = quantile(rates, count, 0.5);
     return NULL;
 }
 

@@ -1,0 +1,112 @@
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "tests/cli/command.h"
+
+#define BENCH(...) TEXC("bench", "--time", "0.001", "--threads", "1", __VA_ARGS__)
+
+// A hand kernel for copy.tx, in which `body` sees a, y and i.
+static void write_kernel(Context *context, const char *path, const char *body) {
+    write_text(
+        path,
+        format(context,
+               "static int prepared;\n"
+               "void texc_hand_prepare(const void *const *in, void *const *out) { prepared++; }\n"
+               "void texc_hand_kernel(const void *const *in, void *const *out) {\n"
+               "    const float *a = in[0];\n"
+               "    float *y = out[0];\n"
+               "    for (int i = 0; i < 6; i++) %s\n"
+               "}\n",
+               body));
+}
+
+TEST(bench_gives_consistent_figures_at_the_top_of_its_json) {
+    enter_folder(context);
+    Outcome timed = EXPECT_STATUS(BENCH("product.tx", "--json", "--profile"), 0);
+    double median = json_number_at(context, timed, "median_ms"),
+           least = json_number_at(context, timed, "min_ms");
+    double flops = json_number_at(context, timed, "gflops") * median * 1e6;
+    EXPECT(least > 0 && least <= median && json_number_at(context, timed, "compile_ms") > 0, "%s",
+           timed.out);
+    EXPECT(fabs(flops - 24) < 1e-6, "%g operations", flops);
+    EXPECT(json_number_at(context, timed, "peak_share") > 0, "%s", timed.out);
+    EXPECT_CONTAINS(json_text_at(context, timed, "profile/0/stage"), "Y");
+}
+
+TEST(hand_kernels_are_prepared_once_and_checked) {
+    enter_folder(context);
+    const char *right = "-it's $(touch ran) right.c";
+    write_kernel(context, right, "y[i] = a[i] * prepared;");
+    write_kernel(context, "wrong.c", "y[i] = a[i] + (i == 4);");
+    write_kernel(context, "lazy.c", "if (i) y[i] = a[i];");
+    Outcome raced = BENCH("copy.tx", "--input", "A=iota", "--json", "--vs", right, "--vs",
+                          "wrong.c", "--vs", "lazy.c");
+    EXPECT_CONTAINS(EXPECT_STATUS(raced, 1).err,
+                    "wrong.c is wrong: 1 of 6 elements differ; the first: Y[1, 1] is 5, not 4");
+    EXPECT(json_number_at(context, raced, "contestants/1/ratio") > 0, "%s", raced.out);
+    EXPECT(cJSON_IsNull(json_at(context, raced, "contestants/2/median_ms")),
+           "a wrong kernel was timed");
+    EXPECT_TEXT(json_text_at(context, raced, "contestants/3/status"), "wrong");
+    EXPECT(count_files("ran") == 0, "a shell saw the path");
+    EXPECT(count_files("texc-") == 0, "a temporary file is left");
+}
+
+static void name_no_compiler(void) {
+    setenv("CC", "./no-such-compiler -O1", true);
+}
+
+TEST(a_broken_hand_kernel_is_refused) {
+    enter_folder(context);
+    write_text("typo.c", "void texc_hand_kernel( {");
+    write_text("empty.c", "int unrelated;");
+    EXPECT_REFUSAL(BENCH("copy.tx", "--vs", "typo.c"), "typo.c does not compile");
+    EXPECT_REFUSAL(BENCH("copy.tx", "--vs", "empty.c"),
+                   "empty.c does not define void texc_hand_kernel(");
+    EXPECT_REFUSAL(BENCH("copy.tx", "--vs", "copy.tx"), "cannot load a kernel: ./copy.tx");
+    EXPECT_REFUSAL(run_texc(context, (Launch){.adjust = name_no_compiler},
+                            WORDS("bench", "copy.tx", "--vs", "empty.c")),
+                   "cannot run the C compiler ./no-such-compiler");
+}
+
+TEST(a_folder_is_ranked_and_a_bad_file_does_not_stop_the_rest) {
+    enter_folder(context);
+    write_text("bad.tx", "Y[i:2] = Missing[i]\n");
+    write_kernel(context, "copy.c", "y[i] = a[i];");
+    Outcome ranked = EXPECT_STATUS(BENCH(".", "--json", "--vs", "copy.c"), 2);
+    EXPECT(json_number_at(context, ranked, "files/0/median_ms") <=
+               json_number_at(context, ranked, "files/1/median_ms"),
+           "%s", ranked.out);
+    EXPECT_TEXT(json_text_at(context, ranked, "files/1/contestants/1/name"), "as written");
+    EXPECT_TEXT(json_text_at(context, ranked, "files/2/status"), "error");
+    EXPECT_CONTAINS(ranked.err, "./bad.tx: line 1");
+    EXPECT_CONTAINS(ranked.err,
+                    "product.tx: copy.c: a hand kernel runs only on the first file's buffers");
+    Outcome table = BENCH("copy.tx", "bad.tx");
+    EXPECT_CONTAINS(table.out, "as written\n1  copy.tx");
+    EXPECT_CONTAINS(table.out, "ERROR\n");
+    mkdir("empty", 0700);
+    EXPECT_REFUSAL(BENCH("empty"), "the folder empty has no .tx");
+}
+
+static void hide_the_plugins(void) {
+    setenv("TEXC_RIVALS", ".", true);
+}
+
+TEST(a_rival_that_is_not_installed_says_what_it_needs) {
+    enter_folder(context);
+    write_text("openblas.so", "not a library");
+    Outcome raced = run_texc(
+        context, (Launch){.adjust = hide_the_plugins},
+        WORDS("bench", "product.tx", "--time", "0.001", "--vs", "onednn", "--vs", "openblas"));
+    EXPECT_CONTAINS(EXPECT_STATUS(raced, 0).err, "onednn: not installed");
+    EXPECT_CONTAINS(raced.err, "openblas: does not load");
+    EXPECT_CONTAINS(raced.out, "GFLOP/s");
+}
+
+TEST(the_example_hand_kernel_is_right) {
+    enter_folder(context);
+    Outcome raced = BENCH(SOURCE_DIR "/examples/conv_direct.tx", "--const", "K", "--vs",
+                          SOURCE_DIR "/examples/hand_kernel.c", "--csv");
+    EXPECT_CONTAINS(EXPECT_STATUS(raced, 0).out, "hand_kernel.c,ok,");
+}

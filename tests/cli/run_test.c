@@ -1,0 +1,113 @@
+#include "tests/cli/command.h"
+
+TEST(run_reports_axes_values_and_where_inputs_came_from) {
+    enter_folder(context);
+    Outcome run = EXPECT_STATUS(TEXC("run", "product.tx", "--input", "A=iota", "--input=B=ones",
+                                     "--const", "B", "--check", "--profile"),
+                                0);
+    EXPECT_CONTAINS(run.out, "Y: f32[i:2, j:2]  = 3 3 12 12\n");
+    EXPECT_CONTAINS(run.out, "ones, constant\n");
+    EXPECT_CONTAINS(run.out, "agrees with the reference interpreter on 4 of 4 elements\n");
+    EXPECT_CONTAINS(run.out, "100.0%");
+    EXPECT_TEXT(run.err, "");
+    EXPECT_CONTAINS(TEXC("run", "copy.tx", "--seed", "7").out, "random (seed 7)");
+}
+
+TEST(random_inputs_follow_the_seed) {
+    enter_folder(context);
+    const char *value = "outputs/0/first_values/4";
+    double first = json_number_at(context, TEXC("run", "copy.tx", "--json"), value);
+    EXPECT(first != 0 && first >= -1 && first < 1, "%g is out of range", first);
+    EXPECT(json_number_at(context, TEXC("run", "copy.tx", "--json", "--dtype", "f64"), value) ==
+               first,
+           "the type matters");
+    EXPECT(json_number_at(context, TEXC("run", "copy.tx", "--json", "--seed", "1"), value) != first,
+           "the seed is ignored");
+}
+
+TEST(an_input_declared_constant_is_given_to_the_compiler) {
+    enter_folder(context);
+    write_text("c.tx", "const K: f32[3]\nY[i] = 2 * K[i]\n");
+    EXPECT_CONTAINS(TEXC("run", "c.tx", "--input", "K=iota").out, "= 0 2 4\n");
+}
+
+TEST(any_stage_can_be_tapped_or_supplied) {
+    enter_folder(context);
+    write_text("chain.tx", "A: f32[3]\nT[i] = A[i] + 1\nY[i] = T[i] * T[i]\n");
+    EXPECT_STATUS(
+        TEXC("run", "chain.tx", "--input", "A=iota", "--output", "T=t.npy", "--output", "y.npy"),
+        0);
+    EXPECT_CONTAINS(TEXC("run", "chain.tx", "--input", "T=t.npy").out, "= 1 4 9\n");
+    EXPECT_CONTAINS(TEXC("run", "chain.tx", "--input", "T=y.npy").out, "= 1 16 81\n");
+}
+
+TEST(a_large_check_is_sampled_and_a_failed_one_gives_status_1) {
+    enter_folder(context);
+    write_text("large.tx", "A: f32[300000]\nY[i] = A[i] + 1\n");
+    EXPECT_CONTAINS(EXPECT_STATUS(TEXC("run", "large.tx", "--check"), 0).out,
+                    "of 300000 elements (a sample)");
+    write_text("lossy.tx", "A: f32[4]\nB: f32[4]\nY[i] = floor(A[i] - B[i] * 1e-12)\n");
+    Outcome lossy = TEXC("run", "lossy.tx", "--check", "--input", "A=ones", "--input", "B=ones");
+    EXPECT_CONTAINS(EXPECT_STATUS(lossy, 1).out,
+                    "FAILED: 4 of 4 elements differ; the first: Y[0] is 1, not 0");
+}
+
+TEST(show_reads_standard_input_and_warnings_go_to_standard_error) {
+    enter_folder(context);
+    write_text("product.json", TEXC("show", "product.tx", "--as", "json").out);
+    Outcome shown = run_texc(context, (Launch){.input = "product.json"}, WORDS("show", "-"));
+    EXPECT_CONTAINS(EXPECT_STATUS(shown, 0).out, "A[i, k] * B[k, j]");
+    write_text("half.tx", "A: f32[2]\nY[i] = A[i] + 1/2\n");
+    Outcome warned = EXPECT_STATUS(TEXC("show", "half.tx", "--trace"), 0);
+    EXPECT_CONTAINS(warned.err, "half.tx: warning: ");
+    EXPECT_CONTAINS(warned.out, "A[i]");
+}
+
+TEST(check_matches_inputs_by_name) {
+    enter_folder(context);
+    write_text(
+        "turned.tx",
+        "B: f32[3, 2]\nA: f32[2, 3]\nT[j, i] = sum(k) B[k, j] * A[i, k]\nZ[i, j] = T[j, i]\n");
+    EXPECT_TEXT(EXPECT_STATUS(TEXC("check", "product.tx", "turned.tx"), 0).out,
+                "turned.tx agrees with product.tx on all 4 elements\n");
+    write_text("renamed.tx", "X: f32[2, 3]\nY[i, j] = X[i, j]\n");
+    EXPECT_CONTAINS(EXPECT_STATUS(TEXC("check", "copy.tx", "renamed.tx"), 1).err,
+                    "X of renamed.tx is not in copy.tx");
+}
+
+TEST(check_names_the_first_difference) {
+    static const char *const cases[][2] = {
+        {"A: f32[2, 3]\nY[i, j] = A[i, j] + i*j",
+         "2 of 6 elements differ; the first: Y[1, 1] is 5, not 4"},
+        {"A: f32[2, 3]\nY[i, j] = A[i, j] * A[i, j] / A[i, j] if i + j < 1 else A[i, j]",
+         "1 of 6 elements differ; the first: Y[0, 0] is "},
+        {"A: f32[2, 3]\nY[j, i] = A[i, j]", "output Y is f32[3, 2], not f32[2, 3]"},
+        {"A: f32[6]\nY[i:2, j:3] = A[3*i + j]", "input A is f32[6], not f32[2, 3]"},
+        {"A: f32[2, 3]\nY[i, j] = A[i, j]\nZ[i, j] = -A[i, j]", "it has 2 outputs, not 1"},
+    };
+    enter_folder(context);
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        write_text("other.tx", cases[i][0]);
+        Outcome checked = TEXC("check", "copy.tx", "other.tx", "--input", "A=iota");
+        EXPECT_CONTAINS(EXPECT_STATUS(checked, 1).out, cases[i][1]);
+    }
+    Outcome checked = TEXC("check", "copy.tx", "copy.tx", "other.tx", "--json");
+    EXPECT(cJSON_IsFalse(json_at(context, checked, "same")) &&
+               cJSON_IsTrue(json_at(context, checked, "files/0/same")),
+           "%s", checked.out);
+}
+
+TEST(comparison_is_exact_for_integers_and_lets_nan_match_nan) {
+    enter_folder(context);
+    write_text("a.tx", "A: f32[4]\nY[i] = A[i] + 1000000\n");
+    write_text("b.tx", "A: f32[4]\nY[i] = A[i] + 1000001\n");
+    EXPECT_STATUS(TEXC("check", "a.tx", "b.tx"), 0);
+    EXPECT_STATUS(TEXC("check", "a.tx", "b.tx", "--tolerance", "1e-8"), 1);
+    EXPECT_STATUS(TEXC("check", "a.tx", "b.tx", "--dtype", "i32"), 1);
+    write_text("nan.tx", "A: f32[40]\nY[i] = sqrt(A[i])\n");
+    EXPECT_STATUS(TEXC("check", "nan.tx", "nan.tx"), 0);
+    write_text("a.tx", "A: f32[4]\nY[i] = 1 / A[i]\n");
+    write_text("b.tx", "A: f32[4]\nY[i] = 2 / A[i]\n");
+    EXPECT_CONTAINS(TEXC("check", "a.tx", "b.tx", "--input", "A=iota").out,
+                    "3 of 4 elements differ");
+}

@@ -1,0 +1,50 @@
+#include "tests/cli/command.h"
+
+TEST(help_and_version_go_to_standard_output) {
+    enter_folder(context);
+    EXPECT_CONTAINS(EXPECT_STATUS(TEXC("--help"), 0).out, "  texc check ");
+    EXPECT_CONTAINS(EXPECT_STATUS(TEXC("--version"), 0).out, "texc 0.");
+    Outcome help = EXPECT_STATUS(TEXC("bench", "-h"), 0);
+    EXPECT_CONTAINS(help.out, "--vs RIVAL");
+    EXPECT_CONTAINS(help.out, "examples:\n  texc bench ");
+}
+
+TEST(bad_usage_is_refused_with_the_cause) {
+    static const struct {
+        const char *cause, *words[7];
+    } cases[] = {
+        {"no command given", {NULL}},
+        {"'fly' is not a command", {"fly"}},
+        {"too few arguments", {"check", "copy.tx"}},
+        {"too many arguments", {"run", "copy.tx", "copy.tx"}},
+        {"run has no option --vs", {"run", "copy.tx", "--vs", "naive"}},
+        {"--input needs a value", {"run", "copy.tx", "--input"}},
+        {"--json takes no value", {"run", "copy.tx", "--json=yes"}},
+        {"--dtype takes f32|f64|i32, not 'f3'", {"run", "copy.tx", "--dtype", "f3"}},
+        {"--threads takes a whole number from 1", {"run", "copy.tx", "--threads", "0"}},
+        {"--seed takes a whole number from 0", {"run", "copy.tx", "--seed", "1.5"}},
+        {"--time takes a positive number", {"bench", "copy.tx", "--time", "nan"}},
+        {"--shape takes a name and extents", {"run", "copy.tx", "--shape", "A=2x3"}},
+        {"--input takes NAME=X", {"run", "copy.tx", "--input", "a.npy"}},
+        {"--input gives A twice", {"run", "copy.tx", "--input=A=ones", "--input=A=iota"}},
+        {"Z", {"run", "copy.tx", "--input", "Z=ones"}},
+        {"--const Y: there is no such input (the inputs are: A, B)",
+         {"run", "product.tx", "--const", "Y"}},
+        {"--output Y= has no path", {"run", "copy.tx", "--output", "Y="}},
+        {"two.tx has 2 outputs", {"run", "two.tx", "--output", "y.npy"}},
+        {"cannot read a.npy: No such file", {"run", "copy.tx", "--input", "A=a.npy"}},
+        {"-x.tx", {"run", "--", "-x.tx"}},
+        {"broken.tx: line 2", {"run", "broken.tx"}},
+        {"poem", {"show", "copy.tx", "--as", "poem"}},
+        {"abacus", {"run", "copy.tx", "--cpu", "abacus"}},
+        {"choose one of --json and --csv", {"bench", "copy.tx", "--json", "--csv"}},
+        {"a profile does not fit", {"bench", "copy.tx", "--profile", "--csv"}},
+        {"the bundled rivals are", {"bench", "copy.tx", "--vs", "mkl"}},
+        {"cannot write none/p.svg", {"bench", "copy.tx", "--plot", "none/p.svg"}},
+    };
+    enter_folder(context);
+    write_text("two.tx", "A: f32[2]\nX[i] = A[i]\nY[i] = -A[i]\n");
+    write_text("broken.tx", "A: f32[2]\nY[i] = A[i] * * 2\n");
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        EXPECT_REFUSAL(run_texc(context, (Launch){0}, cases[i].words), cases[i].cause);
+}
