@@ -1,0 +1,173 @@
+"""Prints the table of texc against Halide and JAX: compilers.py TEXC ROUNDS [WORKLOAD]...
+
+It uses as many threads as the CPUs that it may run on.
+"""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import halide as hl
+import jax
+import numpy as np
+from common import Texc, markdown_table, milliseconds, say
+from formulations import FORMULATIONS, Formulation
+
+AUTOSCHEDULERS = ["Adams2019", "Mullapudi2016", "Li2018"]
+THREADS = len(os.sched_getaffinity(0))
+TURN_SECONDS = 0.15
+
+
+@dataclass
+class Compiled:
+    label: str
+    compile_ms: float
+    call: Callable[[], Any]
+
+
+def aligned(array: Any) -> Any:
+    raw = np.empty(array.nbytes + 64, np.uint8)
+    copy = raw[-raw.ctypes.data % 64 :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def fix_shape(buffer: Any, shape: tuple[int, ...]) -> None:
+    """Tells Halide all that texc knows about a buffer, and its alignment too."""
+    stride = 1
+    for axis, extent in enumerate(reversed(shape)):
+        buffer.dim(axis).set_bounds(0, extent).set_stride(stride).set_estimate(0, extent)
+        stride *= extent
+    buffer.set_host_alignment(64)
+
+
+def compile_halide(define: Any, inputs: list[Any], like: Any, scheduler: str) -> Compiled:
+    start = time.perf_counter()
+    parameters = [hl.ImageParam(hl.Float(32), array.ndim) for array in inputs]
+    for parameter, array in zip(parameters, inputs, strict=True):
+        fix_shape(parameter, array.shape)
+    axes, result = [hl.Var() for _ in like.shape], hl.Func("result")
+    result[axes] = define(*parameters)[axes]
+    fix_shape(result.output_buffer(), like.shape)
+    for axis, extent in zip(axes, reversed(like.shape), strict=True):
+        result.bound(axis, 0, extent).set_estimate(axis, 0, extent)
+    pipeline = hl.Pipeline(result)
+    target = hl.get_host_target().with_feature(hl.TargetFeature.NoAsserts)
+    pipeline.apply_autoscheduler(
+        target, hl.AutoschedulerParams(scheduler, {"parallelism": str(THREADS)})
+    )
+    function = pipeline.compile_to_callable(parameters, target)
+    compile_ms = (time.perf_counter() - start) * 1e3
+    output = aligned(np.full_like(like, np.nan))
+    buffers = [hl.Buffer(array) for array in (*inputs, output)]
+
+    def call() -> Any:
+        function(*buffers)
+        return output
+
+    return Compiled(scheduler, compile_ms, call)
+
+
+def halide_candidates(form: Formulation, inputs: list[Any], like: Any) -> Iterator[Compiled]:
+    for scheduler in AUTOSCHEDULERS:
+        try:
+            yield compile_halide(form.halide, inputs, like, scheduler)
+        except hl.HalideError as error:
+            say(f"  {scheduler} gave up: {str(error).strip()[:200]}")
+
+
+def compile_jax(function: Callable[..., Any], inputs: list[Any]) -> Compiled:
+    arguments = [jax.device_put(array) for array in inputs]
+    start = time.perf_counter()
+    compiled = jax.jit(function).lower(*arguments).compile()
+    compile_ms = (time.perf_counter() - start) * 1e3
+    return Compiled("XLA", compile_ms, lambda: compiled(*arguments).block_until_ready())
+
+
+def jax_candidates(form: Formulation, inputs: list[Any]) -> Iterator[Compiled]:
+    yield compile_jax(form.jax, inputs)
+    if form.constant_axes:
+        yield compile_jax(lambda first: form.jax(first, inputs[1]), inputs[:1])
+
+
+def time_ms(compiled: Compiled) -> float:
+    compiled.call()
+    times: list[float] = []
+    while sum(times) < TURN_SECONDS:
+        start = time.perf_counter()
+        compiled.call()
+        times.append(time.perf_counter() - start)
+    time.sleep(0.05)  # its workers stop spinning
+    return median(times) * 1e3
+
+
+def fastest(candidates: Iterator[Compiled], expected: Any) -> Compiled:
+    def checked_ms(compiled: Compiled) -> float:
+        error = np.abs(np.asarray(compiled.call()) - expected).max()
+        if not error <= 1e-4 * np.abs(expected).max():
+            sys.exit(f"{compiled.label} and texc differ by {error}")
+        return time_ms(compiled)
+
+    return min(candidates, key=checked_ms)
+
+
+def make_data(texc: Texc, name: str) -> tuple[list[Any], Any]:
+    """Random inputs, and what texc makes of them."""
+    random, arrays, options = np.random.default_rng(0), [], []
+    with tempfile.TemporaryDirectory() as folder:
+        for number, tensor in enumerate(json.loads(texc("run", name, "--json"))["inputs"]):
+            arrays.append(random.uniform(-1, 1, tensor["shape"]).astype(np.float32))
+            np.save(f"{folder}/{number}.npy", arrays[-1])
+            options.append(f"--input={tensor['name']}={folder}/{number}.npy")
+        texc("run", name, *options, f"--output={folder}/out.npy")
+        return arrays, np.load(f"{folder}/out.npy")
+
+
+def race(texc: Texc, name: str, rounds: int) -> list[str]:
+    say(f"{name}, against Halide and JAX")
+    form = FORMULATIONS[name]
+    (first, second), expected = make_data(texc, name)
+    inputs = [aligned(first), aligned(second.transpose(form.constant_axes or range(second.ndim)))]
+    halide = fastest(halide_candidates(form, inputs, expected), expected)
+    xla = fastest(jax_candidates(form, inputs), expected)
+    turns = []
+    for _ in range(rounds):
+        ours = texc.bench(name, f"--threads={THREADS}", f"--time={TURN_SECONDS}")
+        turns.append((ours["median_ms"], time_ms(halide), time_ms(xla), ours["compile_ms"]))
+    texc_ms, halide_ms, xla_ms, compile_ms = (median(column) for column in zip(*turns, strict=True))
+    return [
+        f"`{name}`",
+        halide.label,
+        milliseconds(texc_ms),
+        *(f"{milliseconds(ms)} ({ms / texc_ms:.2f}x)" for ms in (halide_ms, xla_ms)),
+        *(f"{ms:.0f}" for ms in (compile_ms, halide.compile_ms, xla.compile_ms)),
+    ]
+
+
+def main() -> None:
+    texc, rounds, chosen = Texc(Path(sys.argv[1])), int(sys.argv[2]), sys.argv[3:]
+    for scheduler in AUTOSCHEDULERS:
+        plugins = Path(hl.install_dir()).glob(f"lib*/libautoschedule_{scheduler.lower()}.*")
+        hl.load_plugin(str(next(plugins)))
+    compile_jax(lambda x: x + 1, [np.zeros(1)])  # so that no workload pays for XLA's start
+    rows = [race(texc, name, rounds) for name in FORMULATIONS if name in chosen or not chosen]
+    heading = ["Workload", "Best autoscheduler", "texc ms", "Halide ms", "JAX ms"]
+    heading += ["texc compile ms", "Halide compile ms", "JAX compile ms"]
+    print(markdown_table(heading, rows, text_columns=2))
+    print(
+        f"\nThreads: {THREADS}. Halide {version('halide')} gets the best of three autoschedulers, "
+        "and its compile time is that one's search and code generation. "
+        f"JAX {version('jax')} gets the faster of constant and changing weights."
+    )
+
+
+if __name__ == "__main__":
+    main()
