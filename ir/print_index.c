@@ -35,8 +35,10 @@ static Traits index_traits(const Printer *printer, const Index *index) {
 
 static Traits atom_traits(const Printer *printer, const Atom *atom) {
     if (atom->var) {
-        int order = var_order(printer, atom->var);
-        return (Traits){order, mix(0, order)};
+        Traits traits = {var_order(printer, atom->var), 0};
+        for (const char *at = var_label(printer, atom->var); *at; at++)
+            traits.digest = mix(traits.digest, (unsigned char)*at);
+        return traits;
     }
     Traits left = index_traits(printer, atom->left);
     Traits right = atom->right ? index_traits(printer, atom->right)
