@@ -1,5 +1,7 @@
-// Products of matrices, batched with broadcasting, and attention.
+// Products of matrices, batched with broadcasting, attention and Einsum.
+#include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 #include "frontend/openvino/layers/layers.h"
 
@@ -97,8 +99,97 @@ static void lower_attention(Layer *layer) {
                  (Factor){input_of_rank(layer, 2, 2, MAX_RANK), false});
 }
 
+// A label is a letter or, for an axis under an ellipsis, its distance from the last such axis.
+enum { LABELS = 128 };
+
+typedef struct {
+    int64_t extents[LABELS];
+    int uses[LABELS];
+    int ellipsis_axes;
+} Labels;
+
+static Integers term_labels(const Layer *layer, const char *term, int ellipsis_axes) {
+    Integers labels = {0};
+    for (const char *at = term; *at; at++) {
+        if (strncmp(at, "...", 3) == 0) {
+            for (int distance = ellipsis_axes - 1; distance >= 0; distance--)
+                PUSH(layer->context, labels, distance);
+            at += 2;
+        } else if (isascii(*at) && isalpha(*at)) {
+            PUSH(layer->context, labels, *at);
+        } else if (*at != ' ') {
+            REJECT(layer, "\"%s\" is not a term of an equation", term);
+        }
+    }
+    return labels;
+}
+
+static Integers operand_labels(const Layer *layer, const char *term, const Tensor *x, Labels *all) {
+    int ellipsis_axes = x->rank - term_labels(layer, term, 0).count;
+    Integers labels = term_labels(layer, term, ellipsis_axes);
+    require_count(layer, term, labels, x->rank);
+    all->ellipsis_axes = (int)max64(all->ellipsis_axes, ellipsis_axes);
+    for (int axis = 0; axis < x->rank; axis++) {
+        int64_t label = labels.items[axis];
+        if (all->uses[label]++ == 0 || all->extents[label] == 1)
+            all->extents[label] = x->shape[axis];
+    }
+    return labels;
+}
+
+// With no arrow, the result has the ellipsis and then the letters that occur once.
+static const char *implied_result(const Layer *layer, const Labels *all) {
+    Text term = {0};
+    append(layer->context, &term, "...");
+    for (int label = 'A'; label < LABELS; label++)
+        if (all->uses[label] == 1)
+            append(layer->context, &term, "%c", label);
+    return term.chars;
+}
+
+static void lower_einsum(Layer *layer) {
+    Context *context = layer->context;
+    const char *equation = text_attribute(layer, "equation", NULL), *arrow = strstr(equation, "->");
+    NameList terms = split_list(
+        context, arrow ? format(context, "%.*s", (int)(arrow - equation), equation) : equation);
+    if (terms.count != layer->inputs.count)
+        REJECT(layer, "its equation must have a term for each input");
+    Labels all = {0};
+    Integers *operands = NEW_ARRAY(context, Integers, terms.count);
+    for (int i = 0; i < terms.count; i++)
+        operands[i] = operand_labels(layer, terms.items[i], input(layer, i), &all);
+
+    const Index *subscripts[LABELS] = {0};
+    IndexList at = {0}, over = {0};
+    Integers result =
+        term_labels(layer, arrow ? arrow + 2 : implied_result(layer, &all), all.ellipsis_axes);
+    EACH (label, result) {
+        if (all.uses[*label] == 0 || subscripts[*label])
+            REJECT(layer, "each label of its result must be in an input, and not be repeated");
+        subscripts[*label] = new_subscript(layer, "i", all.extents[*label]);
+        PUSH(context, at, subscripts[*label]);
+    }
+    const Value *term = NULL;
+    for (int i = 0; i < terms.count; i++) {
+        IndexList element = {0};
+        EACH (label, operands[i]) {
+            if (!subscripts[*label]) {
+                subscripts[*label] = new_subscript(layer, "k", all.extents[*label]);
+                PUSH(context, over, subscripts[*label]);
+            }
+            PUSH(context, element, subscripts[*label]);
+        }
+        const Value *factor = load_broadcast(layer, input(layer, i), element);
+        term = term ? binary(layer, OP_MUL, term, factor) : factor;
+    }
+    if (at.count > MAX_RANK || over.count > MAX_RANK)
+        DECLINE(layer, "its equation keeps or sums more than %d axes", MAX_RANK);
+    emit(layer, at, reduce(layer, OP_ADD, over, term));
+}
+
 const LayerType matrix_layers[] = {
     {"MatMul", 2, 2, .lower = lower_mat_mul},
     {"ScaledDotProductAttention", 3, 5, .lower = lower_attention},
+    {"Einsum", 1, MAX_RANK, .lower = lower_einsum},
     {0},
 };
