@@ -7,7 +7,7 @@
 #include "cli/text.h"
 
 // The arithmetic that the interpreter is given for each output, roughly.
-static const double reference_budget = 1e7;
+static const double reference_budget = 3e6;
 enum { LEAST_SAMPLE = 64, LARGEST_SAMPLE = 1 << 17 };
 
 static double tolerance_for(const Arguments *arguments, texc_dtype dtype) {

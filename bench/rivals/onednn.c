@@ -2,6 +2,7 @@
 // is tried both on the program's own layouts and on its favourites, with the reorders timed.
 #include <oneapi/dnnl/dnnl.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "bench/rivals/contraction.h"
 
@@ -162,13 +163,22 @@ static void run(void *state) {
     execute(plan->stream, &plan->reorders[OUT]);
 }
 
+static const char *kernel_name(const_dnnl_primitive_desc_t choice) {
+    const char *name = "";
+    dnnl_primitive_desc_query(choice, dnnl_query_impl_info_str, 0, (void *)&name);
+    return name;
+}
+
 static void offer(const Problem *problem, bool free_data, bool free_weights) {
     const Host *host = problem->host;
     dnnl_primitive_desc_t choice = NULL;
     Plan *plan = host->allocate(host, sizeof *plan);
     *plan = (Plan){.stream = problem->stream, .kernel = {.count = OPERANDS}};
-    if (!choose(problem, free_data, free_weights, &choice) ||
-        !CREATE(primitive, primitive_create, &plan->kernel.primitive, choice))
+    if (!choose(problem, free_data, free_weights, &choice))
+        return;
+    // For a layout that it has no kernel for, it falls back on reference code that takes seconds.
+    bool is_fallback = problem->convolution && !free_data && strstr(kernel_name(choice), "ref");
+    if (is_fallback || !CREATE(primitive, primitive_create, &plan->kernel.primitive, choice))
         return;
     for (int i = 0; i < OPERANDS; i++)
         if (!bind(problem, choice, i, &plan->kernel, &plan->reorders[i]))
@@ -177,13 +187,11 @@ static void offer(const Problem *problem, bool free_data, bool free_weights) {
         execute(plan->stream, &plan->reorders[RIGHT]);
         plan->reorders[RIGHT].primitive = NULL;
     }
-    const char *kernel = "";
-    dnnl_primitive_desc_query(choice, dnnl_query_impl_info_str, 0, (void *)&kernel);
     bool reorders = plan->reorders[LEFT].primitive || plan->reorders[RIGHT].primitive ||
                     plan->reorders[OUT].primitive;
     char detail[256];
     (void)snprintf(detail, sizeof detail, "oneDNN %d.%d %s%s", dnnl_version()->major,
-                   dnnl_version()->minor, kernel, reorders ? " with reorders" : "");
+                   dnnl_version()->minor, kernel_name(choice), reorders ? " with reorders" : "");
     host->offer(host, detail, run, plan);
 }
 
@@ -223,7 +231,9 @@ static void offer_convolution(Problem problem, const Convolution *convolution) {
          window < convolution->windows + convolution->window_count; window++)
         for (int i = 0; i < OPERANDS; i++)
             add_axis(&problem.views[i], window->extents[i], window->strides[i]);
-    offer(&problem, false, across->is_right_constant);
+    if (!across->is_right_constant)
+        offer(&problem, false, false);
+    offer(&problem, false, true);
     offer(&problem, true, true);
 }
 
