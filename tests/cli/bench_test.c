@@ -106,7 +106,8 @@ TEST(a_rival_that_is_not_installed_says_what_it_needs) {
 
 TEST(the_example_hand_kernel_is_right) {
     enter_folder(context);
-    Outcome raced = BENCH(SOURCE_DIR "/examples/conv_direct.tx", "--const", "K", "--vs",
-                          SOURCE_DIR "/examples/hand_kernel.c", "--csv");
+    const char *program = SOURCE_DIR "/examples/conv_direct.tx";
+    const char *kernel = SOURCE_DIR "/examples/hand_kernel.c";
+    Outcome raced = BENCH(program, "--const", "K", "--vs", kernel, "--csv");
     EXPECT_CONTAINS(EXPECT_STATUS(raced, 0).out, "hand_kernel.c,ok,");
 }

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "tests/cli/command.h"
@@ -13,7 +14,7 @@ static Outcome copy_of(Context *context, const char *dtype, int version, const c
     uint32_t length = (uint32_t)strlen(header);
     size_t start = version == 1 ? 10 : 12;
     char *file = NEW_ARRAY(context, char, start + length + size + 1);
-    memcpy(file, format(context, "\x93NUMPY%c", version), 8);
+    (void)snprintf(file, start, "\x93NUMPY%c", version);
     memcpy(file + 8, &length, start - 8);
     memcpy(file + start, header, length + 1);
     memcpy(file + start + length, data, size);
