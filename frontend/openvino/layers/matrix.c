@@ -116,7 +116,7 @@ static Integers term_labels(const Layer *layer, const char *term, int ellipsis_a
                 PUSH(layer->context, labels, distance);
             at += 2;
         } else if (isascii(*at) && isalpha(*at)) {
-            PUSH(layer->context, labels, *at);
+            PUSH(layer->context, labels, (unsigned char)*at);
         } else if (*at != ' ') {
             REJECT(layer, "\"%s\" is not a term of an equation", term);
         }
