@@ -30,9 +30,12 @@ Tensor *add_scratch(Lowering *lowering, Tensor *tensor) {
     return tensor;
 }
 
-// The weakest form of a condition that the open loops can decide: it fails only if the original
-// fails at every point that is still to come.
-static const Index *relax(const Lowering *lowering, const Index *condition) {
+typedef enum { ANY_POINT, EVERY_POINT } Quantifier;
+
+// A condition on the open loops alone. With ANY_POINT it holds if the original may hold at some
+// point that is still to come; with EVERY_POINT, only if the original holds at all of them.
+static const Index *decide(const Lowering *lowering, const Index *condition,
+                           Quantifier quantifier) {
     Context *context = lowering->context;
     Substitution opened = {.context = context};
     VarList unknown = {0};
@@ -53,15 +56,18 @@ static const Index *relax(const Lowering *lowering, const Index *condition) {
     }
 
     condition = substitute_index(&opened, condition);
-    const Index *relaxed = index_constant(context, condition->constant);
+    const Index *decided = index_constant(context, condition->constant);
     EACH (term, condition->terms) {
         const Index *part =
             index_scale(context, index_atom(context, term->atom), term->coefficient);
         EACH (var, unknown)
-            part = index_uses(part, *var) ? index_constant(context, part->range.max) : part;
-        relaxed = index_add(context, relaxed, part);
+            part = index_uses(part, *var)
+                       ? index_constant(context,
+                                        quantifier == ANY_POINT ? part->range.max : part->range.min)
+                       : part;
+        decided = index_add(context, decided, part);
     }
-    return simplify_condition(context, relaxed);
+    return simplify_condition(context, decided);
 }
 
 // A loop that is about to be opened, and the tests before and inside it.
@@ -93,11 +99,11 @@ static void require(Context *context, Opening *opening, const Index *condition) 
 
 static void require_all(Lowering *lowering, Opening *opening, IndexList conditions) {
     EACH (condition, conditions) {
-        const Index *relaxed = relax(lowering, *condition);
-        if (facts_imply(lowering->context, lowering->facts, relaxed))
+        const Index *decided = decide(lowering, *condition, ANY_POINT);
+        if (facts_imply(lowering->context, lowering->facts, decided))
             continue;
-        require(lowering->context, opening, relaxed);
-        PUSH(lowering->context, lowering->facts, relaxed);
+        require(lowering->context, opening, decided);
+        PUSH(lowering->context, lowering->facts, decided);
     }
 }
 
@@ -133,6 +139,29 @@ static Block *open_segment(Lowering *lowering, int v, Segment segment, bool is_w
     return add_if(context, out, opening.inside);
 }
 
+// A tile that only copies would spend most of its time on conditions that are known only as it
+// runs. One test sends it to a version without them.
+static void finish_plain_tile(Lowering *lowering, Block *out) {
+    Context *context = lowering->context;
+    int known = lowering->facts.count;
+    IndexList clear = {0};
+    EACH (condition, lowering->nest->conditions) {
+        const Index *everywhere = decide(lowering, condition->index, EVERY_POINT);
+        if (index_is_constant(everywhere) || facts_imply(context, lowering->facts, everywhere))
+            continue;
+        PUSH(context, clear, everywhere);
+        PUSH(context, lowering->facts, everywhere);
+    }
+    if (clear.count > 0) {
+        Statement *choice =
+            add_statement(context, out, (Statement){.kind = STATEMENT_IF, .conditions = clear});
+        finish_tile(lowering, &choice->body);
+        lowering->facts.count = known;
+        out = &choice->otherwise;
+    }
+    finish_tile(lowering, out);
+}
+
 static void lower_tiles(Lowering *lowering, int depth, Block *out);
 
 static void lower_tile_loop(Lowering *lowering, int depth, Block *out) {
@@ -156,7 +185,9 @@ static void lower_tiles(Lowering *lowering, int depth, Block *out) {
         lower_tile_loop(lowering, depth, out);
     else if (nest->reduction)
         reduce_tile(lowering, out);
-    if (depth == nest->outputs)
+    else
+        finish_plain_tile(lowering, out);
+    if (depth == nest->outputs && nest->reduction)
         finish_tile(lowering, out);
 }
 

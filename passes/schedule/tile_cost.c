@@ -205,6 +205,9 @@ static double tile_cycles(const Nest *nest, const Schedule *schedule, const int6
                           Edges edges) {
     Work output = output_work(nest, schedule, box);
     if (!nest->reduction) {
+        edges.masked =
+            fmin(edges.masked, 1) * (edges.tested > 0 ? 0.3 : 1); // most take the clear version
+        edges.tested *= 0.1;
         add_edge_work(nest, edges, &output);
         return work_cycles(output);
     }
