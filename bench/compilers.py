@@ -1,6 +1,6 @@
-"""Prints the table of texc against Halide and JAX: compilers.py TEXC ROUNDS [WORKLOAD]...
+"""Prints the table of texc against Halide and JAX: compilers.py TEXC ROUNDS BEAM [WORKLOAD]...
 
-It uses as many threads as the CPUs that it may run on.
+It uses as many threads as the CPUs that it may run on. BEAM is the width of Adams2019's search.
 """
 
 import json
@@ -49,7 +49,7 @@ def fix_shape(buffer: Any, shape: tuple[int, ...]) -> None:
     buffer.set_host_alignment(64)
 
 
-def compile_halide(define: Any, inputs: list[Any], like: Any, scheduler: str) -> Compiled:
+def compile_halide(define: Any, inputs: list[Any], like: Any, scheduler: Any) -> Compiled:
     start = time.perf_counter()
     parameters = [hl.ImageParam(hl.Float(32), array.ndim) for array in inputs]
     for parameter, array in zip(parameters, inputs, strict=True):
@@ -61,9 +61,7 @@ def compile_halide(define: Any, inputs: list[Any], like: Any, scheduler: str) ->
         result.bound(axis, 0, extent).set_estimate(axis, 0, extent)
     pipeline = hl.Pipeline(result)
     target = hl.get_host_target().with_feature(hl.TargetFeature.NoAsserts)
-    pipeline.apply_autoscheduler(
-        target, hl.AutoschedulerParams(scheduler, {"parallelism": str(THREADS)})
-    )
+    pipeline.apply_autoscheduler(target, scheduler)
     function = pipeline.compile_to_callable(parameters, target)
     compile_ms = (time.perf_counter() - start) * 1e3
     output = aligned(np.full_like(like, np.nan))
@@ -73,15 +71,21 @@ def compile_halide(define: Any, inputs: list[Any], like: Any, scheduler: str) ->
         function(*buffers)
         return output
 
-    return Compiled(scheduler, compile_ms, call)
+    return Compiled(scheduler.name, compile_ms, call)
 
 
-def halide_candidates(form: Formulation, inputs: list[Any], like: Any) -> Iterator[Compiled]:
-    for scheduler in AUTOSCHEDULERS:
+def halide_candidates(
+    form: Formulation, inputs: list[Any], like: Any, beam: str
+) -> Iterator[Compiled]:
+    for name in AUTOSCHEDULERS:
+        settings = {"parallelism": str(THREADS)} | (
+            {"beam_size": beam} if name == "Adams2019" else {}
+        )
+        scheduler = hl.AutoschedulerParams(name, settings)
         try:
             yield compile_halide(form.halide, inputs, like, scheduler)
         except hl.HalideError as error:
-            say(f"  {scheduler} gave up: {str(error).strip()[:200]}")
+            say(f"  {name} gave up: {str(error).strip()[:200]}")
 
 
 def compile_jax(function: Callable[..., Any], inputs: list[Any]) -> Compiled:
@@ -131,12 +135,12 @@ def make_data(texc: Texc, name: str) -> tuple[list[Any], Any]:
         return arrays, np.load(f"{folder}/out.npy")
 
 
-def race(texc: Texc, name: str, rounds: int) -> list[str]:
+def race(texc: Texc, name: str, rounds: int, beam: str) -> list[str]:
     say(f"{name}, against Halide and JAX")
     form = FORMULATIONS[name]
     (first, second), expected = make_data(texc, name)
     inputs = [aligned(first), aligned(second.transpose(form.constant_axes or range(second.ndim)))]
-    halide = fastest(halide_candidates(form, inputs, expected), expected)
+    halide = fastest(halide_candidates(form, inputs, expected, beam), expected)
     xla = fastest(jax_candidates(form, inputs), expected)
     turns = []
     for _ in range(rounds):
@@ -153,17 +157,21 @@ def race(texc: Texc, name: str, rounds: int) -> list[str]:
 
 
 def main() -> None:
-    texc, rounds, chosen = Texc(Path(sys.argv[1])), int(sys.argv[2]), sys.argv[3:]
+    path, rounds, beam, *chosen = sys.argv[1:]
+    texc = Texc(Path(path))
     for scheduler in AUTOSCHEDULERS:
         plugins = Path(hl.install_dir()).glob(f"lib*/libautoschedule_{scheduler.lower()}.*")
         hl.load_plugin(str(next(plugins)))
     compile_jax(lambda x: x + 1, [np.zeros(1)])  # so that no workload pays for XLA's start
-    rows = [race(texc, name, rounds) for name in FORMULATIONS if name in chosen or not chosen]
+    rows = [
+        race(texc, name, int(rounds), beam) for name in FORMULATIONS if name in chosen or not chosen
+    ]
     heading = ["Workload", "Best autoscheduler", "texc ms", "Halide ms", "JAX ms"]
     heading += ["texc compile ms", "Halide compile ms", "JAX compile ms"]
     print(markdown_table(heading, rows, text_columns=2))
     print(
-        f"\nThreads: {THREADS}. Halide {version('halide')} gets the best of three autoschedulers, "
+        f"\nThreads: {THREADS}. Halide {version('halide')} gets the best of three autoschedulers "
+        f"(Adams2019 with a beam of {beam}), "
         "and its compile time is that one's search and code generation. "
         f"JAX {version('jax')} gets the faster of constant and changing weights."
     )

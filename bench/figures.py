@@ -20,6 +20,7 @@ def parse_arguments() -> argparse.Namespace:
     option("--only", choices=["libraries", "compilers"], help="make one of the two tables")
     option("--quick", action="store_true", help="short, rough runs that are only printed")
     option("--workloads", nargs="+", metavar="NAME", help="only these, and only printed")
+    option("--beam", type=int, default=4, help="the width of Halide's Adams2019 search")
     option("--page", type=Path, help="the page to rewrite, even after a quick or partial run")
     option("--build", type=Path, default=ROOT / "build", help="texc's build folder")
     option("--libraries", type=Path, metavar="PREFIX", help="where oneDNN and OpenBLAS are, or go")
@@ -71,8 +72,9 @@ def race_compilers(arguments: argparse.Namespace, texc: Texc, page: Path | None)
     python = peers.compilers_python(arguments.venv or arguments.build / "peers/venv")
     # XLA takes its number of threads from the CPUs that it may use.
     allowed = sorted(cpus())[:2]
+    rounds, beam = ("1", "1") if arguments.quick else ("5", str(arguments.beam))
     done = subprocess.run(
-        [python, ROOT / "bench/compilers.py", texc.path, "1" if arguments.quick else "5"]
+        [python, ROOT / "bench/compilers.py", texc.path, rounds, beam]
         + (arguments.workloads or []),
         env={**os.environ, "HL_NUM_THREADS": str(len(allowed)), "JAX_PLATFORMS": "cpu"},
         preexec_fn=lambda: os.sched_setaffinity(0, allowed),

@@ -19,14 +19,23 @@ class Formulation:
     constant_axes: tuple[int, ...] | None = None  # the order for a constant second input
 
 
+def halide_padded(image: Any) -> Any:
+    """One stage, where constant_exterior makes three and so a far longer search."""
+    c, x, y, n = (hl.Var(name) for name in "cxyn")
+    right, bottom = image.dim(1).max(), image.dim(2).max()
+    inside = image[c, hl.clamp(hl.likely(x), 0, right), hl.clamp(hl.likely(y), 0, bottom), n]
+    is_outside = (x < 0) | (x > right) | (y < 0) | (y > bottom)
+    padded = hl.Func("padded")
+    padded[c, x, y, n] = hl.select(is_outside, hl.f32(0), hl.likely(inside))
+    return padded
+
+
 def halide_convolution(taps: int, stride: int, channels: int | None) -> Callable[[Any, Any], Any]:
     """Without `channels` it is depthwise."""
 
     def define(image: Any, weights: Any) -> Any:
         f, w, h, n = (hl.Var(name) for name in "fwhn")
-        bounds = [(image.dim(axis).min(), image.dim(axis).extent()) for axis in (1, 2)]
-        whole = (hl.Expr(), hl.Expr())
-        padded = hl.BoundaryConditions.constant_exterior(image, hl.f32(0), [whole, *bounds, whole])
+        padded = halide_padded(image)
         r = hl.RDom(([(0, channels)] if channels else []) + [(0, taps)] * 2)
         across, down = (r.y, r.z) if channels else (r.x, r.y)
         x, y = stride * w + across - taps // 2, stride * h + down - taps // 2
@@ -54,11 +63,18 @@ def halide_scores(a: Any, b: Any) -> Any:
     return total
 
 
-def jax_convolution(image: Any, weights: Any, stride: int = 1, groups: int = 1) -> Any:
+def jax_convolution(image: Any, weights: Any, stride: int = 1) -> Any:
     padding = [(weights.shape[0] // 2,) * 2] * 2
     layouts = ("NHWC", "HWIO", "NHWC")
-    return jax.lax.conv_general_dilated(
-        image, weights, (stride,) * 2, padding, None, None, layouts, groups
+    return jax.lax.conv_general_dilated(image, weights, (stride,) * 2, padding, None, None, layouts)
+
+
+def jax_depthwise(image: Any, weights: Any) -> Any:
+    """As shifted products, which XLA fuses; its grouped convolution is far slower."""
+    _, height, width, _ = image.shape
+    padded = jax.numpy.pad(image, [(0, 0), (1, 1), (1, 1), (0, 0)])
+    return sum(
+        padded[:, r : r + height, s : s + width] * weights[r, s] for r in range(3) for s in range(3)
     )
 
 
@@ -69,7 +85,7 @@ FORMULATIONS = {
     ),
     "conv_depthwise": Formulation(
         halide_convolution(3, 1, None),
-        lambda a, k: jax_convolution(a, k[:, :, None], groups=k.shape[2]),
+        jax_depthwise,
         (0, 1, 2),
     ),
     "gemm_1024": Formulation(halide_matmul, lambda a, b: a @ b),
