@@ -74,8 +74,14 @@ def race_compilers(arguments: argparse.Namespace, texc: Texc, page: Path | None)
     allowed = sorted(cpus())[:2]
     rounds, beam = ("1", "1") if arguments.quick else ("5", str(arguments.beam))
     done = subprocess.run(
-        [python, ROOT / "bench/compilers.py", texc.path, rounds, beam]
-        + (arguments.workloads or []),
+        [
+            python,
+            ROOT / "bench/compilers.py",
+            texc.path,
+            rounds,
+            beam,
+            *(arguments.workloads or []),
+        ],
         env={**os.environ, "HL_NUM_THREADS": str(len(allowed)), "JAX_PLATFORMS": "cpu"},
         preexec_fn=lambda: os.sched_setaffinity(0, allowed),
         stdout=subprocess.PIPE,
