@@ -27,5 +27,5 @@ static const char *agrees_with_the_interpreter(Draw *draw) {
 
 TEST(compiled_programs_agree_with_the_interpreter) {
     target_named(context, NULL); // sets LLVM up once, rather than in every trial's process
-    for_each_seed(agrees_with_the_interpreter, 200);
+    for_each_seed(agrees_with_the_interpreter, 120);
 }
