@@ -130,16 +130,18 @@ static IndexList add_axes(Packer *packer, const Access *access) {
     EACH (subscript, padded_load(access->operand)->indices) {
         Axis window = {.extent = 1, .reading = index_constant(context, 0)};
         int64_t start = 0;
-        for (VarSet rest = window_of(nest, *subscript); rest; rest &= rest - 1) {
+        Window overlap = window_of(nest, *subscript);
+        for (VarSet rest = overlap.vars; rest; rest &= rest - 1) {
             int v = __builtin_ctz(rest);
-            int64_t factor = index_coefficient(*subscript, nest->vars.items[v]);
+            int64_t factor = index_coefficient(*subscript, nest->vars.items[v]) / overlap.step;
             bind(&source, nest->vars.items[v],
                  add_var(packer, v, has_var(haloed, v) ? 2 : 0, factor, &window, &start));
         }
         window.reading = index_offset(context, window.reading, -start);
         const Index *within = index_offset(context, add_axis(packer, window, "window"), start);
-        PUSH(context, subscripts,
-             index_add(context, substitute_index(&source, *subscript), within));
+        PUSH(
+            context, subscripts,
+            index_add_scaled(context, substitute_index(&source, *subscript), within, overlap.step));
     }
     return subscripts;
 }

@@ -1,20 +1,56 @@
 // Turns each stage into a step of the plan.
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "passes/analysis.h"
 #include "passes/lower/lower.h"
 #include "passes/rewrites.h"
 
+// In m + 4*w, outputs share their loads only with those 4 apart. Splitting m makes those
+// neighbours.
+static bool split_dilated_output(const Program *program, const Nest *nest, Stage *stage) {
+    EACH (access, nest->accesses) {
+        if (!access->windowed)
+            continue;
+        EACH (subscript, padded_load(access->operand)->indices) {
+            VarSet vars = window_of(nest, *subscript).vars;
+            if (__builtin_popcount(vars) != 2 || __builtin_ctz(vars) >= nest->outputs)
+                continue;
+            const Var *output = nest->vars.items[__builtin_ctz(vars)],
+                      *tap = nest->vars.items[__builtin_ctz(vars & (vars - 1))];
+            int64_t dilation =
+                llabs(index_coefficient(*subscript, tap) / index_coefficient(*subscript, output));
+            if (dilation > 1 && output->extent % dilation == 0 && nest->vars.count < MAX_RANK) {
+                split_var(program, stage, output, dilation);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 ScheduleList schedule_stage(Planner *planner, Stage *stage, Role role, Nest *nest) {
-    simplify_stage(planner->program, stage);
-    join_contiguous_loops(planner->program, stage);
-    *nest = nest_of(planner->program, stage, &planner->options->target);
-    int threads = role == ROLE_STEP ? planner->options->threads : 1;
-    if (!planner->options->random_schedules)
-        return find_schedules(nest, role, threads);
-    ScheduleList drawn = {0};
-    PUSH(planner->context, drawn, random_schedule(nest, role, threads, &planner->seed));
-    return drawn;
+    const Program *program = planner->program;
+    const PassOptions *options = planner->options;
+    simplify_stage(program, stage);
+    join_contiguous_loops(program, stage);
+    *nest = nest_of(program, stage, &options->target);
+    int threads = role == ROLE_STEP ? options->threads : 1;
+    ScheduleList schedules = {0};
+    if (options->random_schedules)
+        PUSH(planner->context, schedules, random_schedule(nest, role, threads, &planner->seed));
+    else
+        schedules = find_schedules(nest, role, threads);
+
+    Stage *split = duplicate(planner->context, stage, 1, sizeof *stage);
+    if (!split_dilated_output(program, nest, split))
+        return schedules;
+    Nest split_nest = nest_of(program, split, &options->target);
+    ScheduleList others = find_schedules(&split_nest, role, threads);
+    if (others.items[0].cycles >= schedules.items[0].cycles)
+        return schedules;
+    *nest = split_nest;
+    return others;
 }
 
 static const char *function_name(const Planner *planner, const char *label) {

@@ -15,7 +15,8 @@ typedef struct {
 TileCost tile_cost(const Nest *nest, const Schedule *schedule);
 
 typedef struct {
-    double misses[CACHE_LEVELS]; // cycles spent on each level's misses, were nothing overlapped
+    double misses[CACHE_LEVELS]; // cycles spent moving each level's misses, mostly hidden
+    double waiting;              // for what is not prefetched
     double packing;
 } MemoryCost;
 

@@ -67,10 +67,11 @@ const char *explain_schedule(const Nest *nest, ScheduleList candidates, int chos
     TileCost tile = tile_cost(nest, schedule);
     MemoryCost memory = memory_cost(nest, schedule);
     append(context, &text,
-           "estimate %.3g cycles: instructions %.3g, misses in L1 %.3g, L2 %.3g, L3 %.3g, packing "
+           "estimate %.3g cycles: instructions %.3g, misses in L1 %.3g, L2 %.3g, L3 %.3g, waiting "
+           "%.3g, packing "
            "%.3g\n",
            schedule->cycles, tile.cycles, memory.misses[0], memory.misses[1], memory.misses[2],
-           memory.packing);
+           memory.waiting, memory.packing);
     for (int i = 0; i < candidates.count; i++)
         if (i != chosen)
             append(context, &text, "not taken, %.2fx: %s; %s\n",

@@ -6,20 +6,16 @@
 #include <stdlib.h>
 
 #include "passes/analysis.h"
+#include "passes/schedule/constants.h"
 #include "passes/schedule/cost.h"
 
 enum {
     MAX_MODELLED = 8, // accesses
-    STREAMS = 32,     // runs that the hardware prefetches at once
     PAGE_BYTES = 4096,
-    WAKE_CYCLES = 2500, // to start and join other workers
-    TASK_CYCLES = 60,
+    HUGE_PAGE_BYTES = 2 << 20,
+    LONG_RUN = 64,    // lines
     MAX_CHAIN = 8192, // terms added one after another, beyond which rounding errors build up
 };
-
-// For a miss in each level: each line of a long run, and the start of a run.
-static const double line_cycles[CACHE_LEVELS] = {1.4, 3.2, 6};
-static const double run_cycles[CACHE_LEVELS] = {0.8, 10, 30};
 
 static const double max_halo_growth = 1.7;
 
@@ -86,7 +82,8 @@ static double copy_cycles(const Nest *nest, const Schedule *schedule, const Acce
     bool is_plain = last < 0 || llabs(access->stride[last]) == 1 ||
                     (has_var(access->windowed, last) && llabs(access->stride[last]) <= 4);
     double width = last < 0 ? nest->lanes : (double)min64(schedule->tile[last], nest->lanes);
-    return halo_growth(nest, schedule, access) * (is_plain ? 2 : 2 + nest->lanes / 3.0) / width;
+    return halo_growth(nest, schedule, access) *
+           (costs.copy + (is_plain ? 0 : costs.transpose * nest->lanes / 8)) / width;
 }
 
 double least_packing_cycles(const Nest *nest, const Schedule *schedule, const Access *access) {
@@ -102,7 +99,9 @@ typedef struct {
     Footprint footprint;
     double lines;
     double misses[CACHE_LEVELS];
-    double run_lines; // the length of the runs that the prefetchers see
+    // The lines in each run and in each region, for as long as the prefetchers can follow them all.
+    double run_lines, region_lines;
+    bool has_many_runs, has_many_regions;
 } Stream;
 
 typedef struct {
@@ -116,28 +115,48 @@ static void measure(const Traffic *traffic, Stream *stream) {
     stream->footprint = footprint_of(traffic->nest, stream->access, traffic->box);
     stream->lines = stream->density > 0 ? stream->footprint.elements * stream->density
                                         : count_lines(traffic->nest, stream->footprint);
-    if (stream->density > 0)
-        stream->run_lines = 64;
-    else if (stream->footprint.runs <= STREAMS || stream->run_lines == 0)
-        stream->run_lines = fmin(stream->lines / stream->footprint.runs, 64);
+    if (stream->density > 0) {
+        stream->run_lines = stream->region_lines = LONG_RUN;
+        return;
+    }
+    bool is_first = stream->run_lines == 0;
+    stream->has_many_runs |= stream->footprint.runs > costs.runs;
+    stream->has_many_regions |= stream->footprint.regions > costs.regions;
+    if (is_first || !stream->has_many_runs)
+        stream->run_lines = fmin(stream->lines / stream->footprint.runs, LONG_RUN);
+    if (is_first || !stream->has_many_regions)
+        stream->region_lines = fmin(stream->lines / stream->footprint.regions, LONG_RUN);
 }
 
 // The share that has been evicted before it is used again, by how full the cache is.
 static double evicted_share(double fullness) {
-    return fullness < 0.45 ? 0 : fullness < 1.25 ? (fullness - 0.45) * 1.15 : 1 - 0.1 / fullness;
+    // It never quite reaches 1, so that the search can tell which way to go.
+    double share = (fullness - costs.first_eviction) / (costs.last_eviction - costs.first_eviction);
+    return share <= 0 ? 0 : share < 1 ? 0.92 * share : 1 - 0.08 / share;
 }
 
-// Runs a power of two apart fall in the same few sets of a cache.
+// Runs that are a power of two apart, or nearly, fall in the same few sets of a cache.
 static double conflict_fullness(const Nest *nest, const Stream *stream, int level) {
     const Target *target = nest->target;
-    if (stream->density > 0 || stream->footprint.runs == 1 || level == CACHE_LEVELS - 1)
+    const Footprint *footprint = &stream->footprint;
+    if (stream->density > 0 || footprint->runs == 1 || level == CACHE_LEVELS - 1)
         return 0;
-    double way_bytes = (double)target->cache_bytes[level] / target->cache_ways[level];
-    bool has_huge_pages = stream->access->tensor->size * nest->element_bytes >= 2 << 20;
-    double period = fmin((double)stream->footprint.run_spacing * nest->element_bytes,
-                         has_huge_pages ? way_bytes : PAGE_BYTES);
-    return 0.7 * stream->footprint.runs * fmin(period, way_bytes) /
-           (double)target->cache_bytes[level];
+    // Beyond a page, the sets depend on where the system has put it.
+    int64_t period = target->cache_bytes[level] / target->cache_ways[level];
+    if (stream->access->tensor->size * nest->element_bytes < HUGE_PAGE_BYTES)
+        period = min64(period, PAGE_BYTES);
+    double run_bytes = stream->lines / footprint->runs * CACHE_LINE_BYTES;
+    double reached =
+        run_bytes / (double)min64(footprint->run_spacing * nest->element_bytes, period);
+    for (int64_t cycle = 1; cycle <= 8; cycle *= 2) {
+        int64_t drift =
+            (cycle * footprint->row_stride * nest->element_bytes + period / 2) % period -
+            period / 2;
+        double bytes = run_bytes * (double)cycle + footprint->rows * (double)llabs(drift);
+        reached = fmin(reached, bytes * footprint->runs / footprint->rows / (double)period);
+    }
+    return costs.conflict * stream->lines * CACHE_LINE_BYTES /
+           (reached * (double)target->cache_bytes[level]);
 }
 
 // Takes in a loop that widens `var` to `values` in `turns`, or with no variable repeats it all.
@@ -179,7 +198,7 @@ static double sweep_cycles(const Nest *nest, double bytes, double run_lines) {
     double cycles = 0;
     for (int level = 0; level < CACHE_LEVELS; level++)
         cycles += evicted_share(bytes / (double)nest->target->cache_bytes[level]) *
-                  (line_cycles[level] + run_cycles[level] / run_lines);
+                  (costs.line[level] + (costs.run[level] + costs.region[level]) / run_lines);
     return cycles;
 }
 
@@ -199,9 +218,9 @@ static double packing_cycles(const Nest *nest, const Schedule *schedule, const A
                                           lines / source.runs);
     double writing = bytes / CACHE_LINE_BYTES * halo_growth(nest, schedule, access) *
                      sweep_cycles(nest, 2 * bytes, 8);
-    double start = is_ahead ? 100 + (schedule->workers > 1 ? WAKE_CYCLES : 0) : 40;
+    double start = is_ahead ? 100 + (schedule->workers > 1 ? costs.wake : 0) : 40;
     return copies * (source.elements * copy_cycles(nest, schedule, access) +
-                     0.7 * (reading + writing) + start);
+                     costs.pack_traffic * (reading + writing) + start);
 }
 
 MemoryCost memory_cost(const Nest *nest, const Schedule *schedule) {
@@ -240,9 +259,12 @@ MemoryCost memory_cost(const Nest *nest, const Schedule *schedule) {
     widen(&traffic, -1, 0, 1, schedule->workers);
 
     for (const Stream *stream = traffic.streams; stream < traffic.streams + traffic.count; stream++)
-        for (int level = 0; level < CACHE_LEVELS; level++)
-            cost.misses[level] += stream->misses[level] * (stream->access == store ? 1.5 : 1) *
-                                  (line_cycles[level] + run_cycles[level] / stream->run_lines);
+        for (int level = 0; level < CACHE_LEVELS; level++) {
+            cost.misses[level] += stream->misses[level] * costs.line[level] *
+                                  (stream->access == store ? costs.store : 1);
+            cost.waiting += stream->misses[level] * (costs.run[level] / stream->run_lines +
+                                                     costs.region[level] / stream->region_lines);
+        }
     if (reduction_blocks > 1) {
         Footprint output = footprint_of(nest, store, nest->extent);
         cost.misses[1] += count_lines(nest, output) *
@@ -280,13 +302,16 @@ double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycl
         }
     }
     double tiles = tasks * turns;
-    double compute = tile_cycles + tasks * reduction_blocks * (TASK_CYCLES + 5 * loop_starts) +
-                     (reduction_blocks - 1) * (2 * output_vectors + 30 * tiles);
+    double compute =
+        tile_cycles +
+        tasks * reduction_blocks * (costs.task_start + costs.loop_start * loop_starts) +
+        (reduction_blocks - 1) *
+            (costs.partial_vector * output_vectors + costs.partial_tile * tiles);
     MemoryCost memory = memory_cost(nest, schedule);
-    double waiting = memory.misses[0] + memory.misses[1] + memory.misses[2];
-    double cycles = fmax(compute, waiting) + 0.3 * fmin(compute, waiting) + memory.packing;
+    double moving = memory.misses[0] + memory.misses[1] + memory.misses[2];
+    double cycles = fmax(compute, moving) + costs.overlap * fmin(compute, moving) + memory.waiting +
+                    memory.packing;
     if (chain > MAX_CHAIN && nest->reduction->reducer == OP_ADD && nest->type != TYPE_I32)
         cycles *= 1 + log2(chain / MAX_CHAIN);
-    return cycles * longest_share(nest, schedule, tasks) +
-           (schedule->workers > 1 ? WAKE_CYCLES : 0);
+    return cycles * longest_share(nest, schedule, tasks) + (schedule->workers > 1 ? costs.wake : 0);
 }

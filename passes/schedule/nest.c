@@ -1,11 +1,12 @@
 #include "passes/schedule/nest.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "passes/analysis.h"
 #include "passes/simplify.h"
 
-enum { MAX_CASES = 8 };
+enum { MAX_CASES = 8, REGION_GAP_BYTES = 1024 };
 
 static void find_uses(const Nest *nest, const Index *index, int64_t *coefficients, VarSet *uses,
                       VarSet *tangled) {
@@ -16,15 +17,32 @@ static void find_uses(const Nest *nest, const Index *index, int64_t *coefficient
     }
 }
 
-VarSet window_of(const Nest *nest, const Index *subscript) {
+// The common factor of the coefficients of some variables.
+static int64_t common_step(const int64_t *coefficients, VarSet vars) {
+    int64_t step = 0;
+    for (; vars; vars &= vars - 1)
+        step = gcd64(step, coefficients[__builtin_ctz(vars)]);
+    return step;
+}
+
+Window window_of(const Nest *nest, const Index *subscript) {
     int64_t coefficients[MAX_VARS];
-    VarSet uses = 0, tangled = 0;
-    find_uses(nest, subscript, coefficients, &uses, &tangled);
+    VarSet vars = 0, tangled = 0;
+    find_uses(nest, subscript, coefficients, &vars, &tangled);
+    for (int v = 0; v < nest->vars.count;
+         v++) // one that stays between the others' steps is a phase
+        if (llabs(coefficients[v]) * (nest->extent[v] - 1) <
+            common_step(coefficients, vars & ~(1U << v)))
+            vars &= ~(1U << v);
+
+    Window window = {.vars = vars, .step = common_step(coefficients, vars), .length = 1};
     double points = 1;
-    for (int v = 0; v < nest->vars.count; v++)
-        points *= has_var(uses, v) ? (double)nest->extent[v] : 1;
-    bool overlaps = (double)(subscript->range.max - subscript->range.min + 1) < points;
-    return overlaps && !tangled ? uses : 0;
+    for (int v = 0; v < nest->vars.count && !tangled; v++)
+        if (has_var(vars, v)) {
+            points *= (double)nest->extent[v];
+            window.length += llabs(coefficients[v]) / window.step * (nest->extent[v] - 1);
+        }
+    return (double)window.length < points ? window : (Window){.step = 1, .length = 1};
 }
 
 // A packed copy has an axis for each window and for each other variable. It must not be much larger
@@ -34,9 +52,9 @@ static bool can_pack(const Nest *nest, Access *access) {
     double size = 1;
     int appearances[MAX_VARS] = {0};
     EACH (subscript, load->indices) {
-        VarSet window = window_of(nest, *subscript);
-        access->windowed |= window;
-        size *= window ? (double)((*subscript)->range.max - (*subscript)->range.min + 1) : 1;
+        Window window = window_of(nest, *subscript);
+        access->windowed |= window.vars;
+        size *= (double)window.length;
         for (int v = 0; v < nest->vars.count; v++)
             appearances[v] += index_uses(*subscript, nest->vars.items[v]);
     }
@@ -174,7 +192,7 @@ Nest nest_of(const Program *program, const Stage *stage, const Target *target) {
 
 Footprint footprint_of(const Nest *nest, const Access *access, const int64_t *box) {
     // Variables whose strides fall within the reach of shorter ones extend those, as h does r.
-    Footprint footprint = {.elements = 1, .runs = 1, .run_length = 1};
+    Footprint footprint = {.elements = 1, .runs = 1, .run_length = 1, .regions = 1};
     double step = 1, count = 1; // of the axis being gathered
     bool in_first_run = true;
     int64_t spacings = 0;
@@ -194,6 +212,9 @@ Footprint footprint_of(const Nest *nest, const Access *access, const int64_t *bo
         } else {
             footprint.runs *= count;
             spacings |= (int64_t)step;
+            footprint.regions *= step * nest->element_bytes > REGION_GAP_BYTES ? count : 1;
+            footprint.row_stride = count > footprint.rows ? (int64_t)step : footprint.row_stride;
+            footprint.rows = fmax(footprint.rows, count);
         }
         step = stride;
         count = v >= 0 ? (double)box[v] : 1;

@@ -57,14 +57,22 @@ typedef struct {
 
 Nest nest_of(const Program *program, const Stage *stage, const Target *target);
 
-// The variables in a subscript, if they overlap there; else none.
-VarSet window_of(const Nest *nest, const Index *subscript);
+// The variables that overlap in a subscript. Together they reach `length` values, `step` apart.
+typedef struct {
+    VarSet vars;
+    int64_t step, length;
+} Window;
+
+Window window_of(const Nest *nest, const Index *subscript);
 
 // The elements that an access touches while each variable takes `box` neighbouring values.
 typedef struct {
     double elements;
     double runs, run_length; // pieces with no gap of a cache line, and the elements that each spans
     int64_t run_spacing;     // the largest power of two that divides the distances between pieces
+    double rows;             // the pieces along the axis that has most, and their distance
+    int64_t row_stride;
+    double regions; // groups of pieces that lie so close that a prefetcher takes them as one
 } Footprint;
 
 Footprint footprint_of(const Nest *nest, const Access *access, const int64_t *box);

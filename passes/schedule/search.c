@@ -146,6 +146,14 @@ static void try_unrolled(Search *search, Schedule schedule, VarSet whole, int sh
     schedule.shared = shared;
     order_reduction(search->nest, &schedule);
     try_packs(search, schedule);
+
+    // A lone step is too short to hide its loop's counting.
+    int innermost = schedule.order[search->nest->vars.count - 1];
+    if (search->nest->reduction && !whole && shared < 0 && innermost != schedule.vector) {
+        int64_t extent = search->nest->extent[innermost];
+        schedule.tile[innermost] = extent <= MAX_UNROLLED ? extent : extent % 4 == 0 ? 4 : 2;
+        try_packs(search, schedule);
+    }
 }
 
 static void try_reduction_tiles(Search *search, Schedule schedule) {

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "passes/schedule/constants.h"
 #include "passes/schedule/cost.h"
 
 enum { LATENCY = 4, CHUNK_BYTES = 16 };
@@ -16,11 +17,12 @@ static double work_instructions(Work work) {
 }
 
 static double work_cycles(Work work) {
-    double busiest = fmax(fmax((work.arithmetic + work.shuffles / 2) / 2, work.shuffles / 1.5),
-                          fmax((work.loads + work.stores) / 2, work.stores));
+    double busiest =
+        fmax(fmax((work.arithmetic + work.shuffles / 2) / 2, work.shuffles / costs.shuffle_width),
+             fmax((work.loads + work.stores) / 2, work.stores));
     // No port is ever used perfectly, so every instruction counts for a little.
-    return fmax(busiest, work_instructions(work) / 4.5) +
-           0.04 * (work_instructions(work) - work.arithmetic);
+    return fmax(busiest, work_instructions(work) / costs.issue_width) +
+           costs.interference * (work_instructions(work) - work.arithmetic);
 }
 
 // The distinct loads or stores of an access, in a box that counts vectors along `vector`.
@@ -74,9 +76,10 @@ static void add_access_work(const Nest *nest, const Schedule *schedule, const Ac
         work->shuffles += count * lanes;
         work->scalar += count * lanes * 6;
     } else if (stride == 1) {
-        double crossings = is_aligned(nest, access, vector)
-                               ? 0
-                               : (double)nest->target->vector_bytes / CACHE_LINE_BYTES;
+        double crossings =
+            is_aligned(nest, access, vector)
+                ? 0
+                : costs.line_crossing * nest->target->vector_bytes / CACHE_LINE_BYTES;
         *moves += count * (1 + crossings);
     } else if (stride <= 4 && access->operand) {
         *moves += count * (double)stride * 1.25;
@@ -171,7 +174,8 @@ static Edges find_edges(const Nest *nest, const Schedule *schedule) {
 }
 
 static void add_edge_work(const Nest *nest, Edges edges, Work *work) {
-    work->shuffles += (nest->target->has_masked_loads ? 0.4 : 4) * edges.masked * work->loads;
+    work->shuffles +=
+        (nest->target->has_masked_loads ? costs.mask : 4) * edges.masked * work->loads;
     work->scalar += 3 * edges.tested * work->loads;
 }
 
@@ -225,11 +229,12 @@ static double tile_cycles(const Nest *nest, const Schedule *schedule, const int6
     add_edge_work(nest, edges, &step);
     step.scalar += 3 / unrolled;
     double chain = LATENCY * (schedule->shared >= 0 ? (double)box[schedule->shared] : 1);
-    double step_cycles = work_cycles(step);
-    step_cycles =
-        fmax(step_cycles, chain) + 0.1 * fmin(chain, step_cycles) * fmin(chain / step_cycles, 1);
+    double step_cycles = work_cycles(step) * (1 + (schedule->shared >= 0 ? costs.shared_steps : 0));
+    step_cycles = fmax(step_cycles, chain) +
+                  costs.short_chain * fmin(chain, step_cycles) * fmin(chain / step_cycles, 1);
     double loop_starts = steps / unrolled / loop_length;
-    return steps * step_cycles + 6 * loop_starts + work_cycles(output) + 10;
+    return steps * step_cycles + costs.loop_start * loop_starts + work_cycles(output) +
+           costs.tile_start;
 }
 
 static double count_instructions(const Nest *nest, const Schedule *schedule) {

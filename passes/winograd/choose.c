@@ -28,7 +28,7 @@ static void find_windows(Filter *filter) {
     for (int axis = filter->data->indices.count - 1;
          axis >= 0 && filter->window_count < MAX_WINDOWS; axis--) {
         const Index *subscript = filter->data->indices.items[axis];
-        Window window = {.axis = axis, .tile = 1};
+        FilterWindow window = {.axis = axis, .tile = 1};
         EACH (term, subscript->terms) {
             const Var *var = term->atom->var;
             if (term->coefficient == 1 && var_position(filter->stage->vars, var) >= 0)
@@ -87,8 +87,8 @@ static double rough_cycles(const Program *program, const Filter *filter, const T
     double products = var_points(filter->stage->vars) * var_points(filter->sum->vars);
     double data = (double)filter->data->tensor->size + var_points(filter->stage->vars);
     double weights = (double)filter->weights->tensor->size, bytes = type_size(program->type);
-    for (const Window *window = filter->windows; window < filter->windows + filter->window_count;
-         window++) {
+    for (const FilterWindow *window = filter->windows;
+         window < filter->windows + filter->window_count; window++) {
         double taps = (double)window->tap->extent, points = window->tile + taps - 1;
         double growth = (double)ceil_div(window->output->extent, window->tile) * points /
                         (double)window->output->extent;
@@ -123,7 +123,7 @@ static double next_tiles(const Program *program, Filter *filter, const Target *t
         int64_t all_points = 1;
         bool is_allowed = filter->window_count > 1 || choice < MAX_POINTS;
         for (int w = 0; w < filter->window_count; w++) {
-            Window *window = &trial.windows[w];
+            FilterWindow *window = &trial.windows[w];
             window->tile = 1 + (w == 0 ? choice % MAX_POINTS : choice / MAX_POINTS);
             int64_t points = window->tile > 1 ? window->tile + window->tap->extent - 1 : 1;
             is_allowed &= points <= MAX_POINTS && window->tile <= window->output->extent;

@@ -11,12 +11,12 @@ typedef struct {
     const Var *output, *tap;
     bool is_reversed; // output - tap
     int tile;         // outputs that are computed together; 1 leaves the window as it is
-} Window;
+} FilterWindow;
 
 typedef struct {
     const Stage *stage;
     const Value *sum, *data, *weights; // the last two are loads; data outside its tensor is zero
-    Window windows[MAX_WINDOWS];
+    FilterWindow windows[MAX_WINDOWS];
     int window_count;
 } Filter;
 

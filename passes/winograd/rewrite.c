@@ -8,7 +8,7 @@
 
 // A window that is transformed.
 typedef struct {
-    Window window;
+    FilterWindow window;
     Transforms transforms;
     const Var *tile, *point;
 } Axis;
@@ -275,8 +275,8 @@ static void transform_back(Rewriter *rewriter, const Value *products) {
 StageList rewrite_filter(const Program *program, const Filter *filter) {
     Context *context = program->context;
     Rewriter rewriter = {.program = program, .context = context, .filter = filter};
-    for (const Window *window = filter->windows; window < filter->windows + filter->window_count;
-         window++)
+    for (const FilterWindow *window = filter->windows;
+         window < filter->windows + filter->window_count; window++)
         if (window->tile > 1)
             rewriter.axes[rewriter.count++] = (Axis){
                 .window = *window,

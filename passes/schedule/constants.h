@@ -1,0 +1,60 @@
+// The cost model's constants, in cycles unless said otherwise. They were fitted to the measured
+// times of many schedules; docs/performance.md says how well they rank them.
+#ifndef TEXC_PASSES_SCHEDULE_CONSTANTS_H
+#define TEXC_PASSES_SCHEDULE_CONSTANTS_H
+
+#include "ir/target.h"
+
+static const struct {
+    double issue_width;   // instructions a cycle
+    double shuffle_width; // likewise
+    double interference;  // of each instruction that is not arithmetic, when no port is full
+    double short_chain;   // share lost when there are only just enough sums to hide the latency
+    double shared_steps;  // share lost when neighbouring instructions add to the same sums
+    double line_crossing; // extra loads for one that straddles two cache lines
+    double mask;          // shuffles for each load of a masked tile
+    double loop_start, tile_start, task_start;
+    double partial_vector, partial_tile; // of carrying sums from one block to the next
+
+    double line[CACHE_LEVELS];   // of bandwidth, for a miss in each level
+    double run[CACHE_LEVELS];    // of waiting, before the prefetchers have found a run of misses
+    double region[CACHE_LEVELS]; // more, if it is far from the others
+    double overlap;              // share of the lesser of computing and moving that is not hidden
+    double store;                // lines moved for each that is written
+    double runs, regions;        // how many of each the prefetchers follow at once
+    double first_eviction, last_eviction; // how full a cache is when reuse starts to fail, and ends
+    double conflict;                      // how full its sets then seem, for each way that is used
+
+    double copy, transpose; // of a vector into a pack
+    double pack_traffic;    // share of a pack's memory time that is not hidden
+    double wake;            // to start and join other workers
+} costs = {
+    .issue_width = 3.3,
+    .shuffle_width = 1.7,
+    .interference = 0.04,
+    .short_chain = 0.033,
+    .shared_steps = 0.059,
+    .line_crossing = 0.45,
+    .mask = 0.47,
+    .loop_start = 2.3,
+    .tile_start = 2.6,
+    .task_start = 41,
+    .partial_vector = 1.5,
+    .partial_tile = 16,
+    .line = {0.9, 1.4, 6.2},
+    .run = {0.54, 1.1, 40},
+    .region = {0.32, 1.5, 14},
+    .overlap = 0.19,
+    .store = 1.2,
+    .runs = 33,
+    .regions = 14,
+    .first_eviction = 0.55,
+    .last_eviction = 1.3,
+    .conflict = 0.61,
+    .copy = 1.3,
+    .transpose = 1.2,
+    .pack_traffic = 1.6,
+    .wake = 2500,
+};
+
+#endif
