@@ -3,7 +3,6 @@ project(texc VERSION 0.1.0 LANGUAGES C DESCRIPTION "A tensor-expression compiler
 
 option(TEXC_TESTS "Build the tests" ON)
 option(TEXC_PYTHON "Build the Python package" OFF)
-option(TEXC_STATIC_LLVM "Link LLVM into libtexc, hidden" OFF)
 option(TEXC_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
 option(TEXC_WERROR "Treat warnings as errors" OFF)
 set(TEXC_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

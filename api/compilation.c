@@ -100,22 +100,20 @@ RtTable step_table(Context *context, const Compilation *self, GeneratedFunction 
     return table;
 }
 
-static void run_setup(Compilation *self, const Plan *plan) {
-    double start = rt_seconds();
+Setup setup_of(Context *context, const Compilation *self, const Plan *plan) {
     AddressList data = {0};
-    RtTable table = table_of(self->context, plan, self->functions, &data);
-    self->loaded.constant_bytes = (size_t)plan->constant_bytes;
-    table.constants = self->loaded.constants = rt_allocate(self->loaded.constant_bytes);
+    RtTable table = table_of(context, plan, self->functions, &data);
+    table.constants = self->loaded.constants;
+    return (Setup){table, data.items};
+}
 
+void run_setup(Context *context, const Setup *setup) {
     RtWorkspaces workspaces = {0};
-    bool fits = table.constants &&
-                rt_run(&table, &workspaces, &(RtCall){.inputs = data.items}).status == RT_DONE;
-    rt_free_workspaces(&table, &workspaces);
-    if (!fits)
-        fail(self->context, FAULT_MEMORY, NULL,
-             "out of memory: packing the constants needs %zu bytes",
-             self->loaded.constant_bytes + rt_workspace_bytes(&table));
-    self->setup_seconds = rt_seconds() - start;
+    RtResult result = rt_run(&setup->table, &workspaces, &(RtCall){.inputs = setup->data});
+    rt_free_workspaces(&setup->table, &workspaces);
+    if (result.status != RT_DONE)
+        fail(context, FAULT_MEMORY, NULL, "out of memory: packing the constants needs %zu bytes",
+             rt_workspace_bytes(&setup->table));
 }
 
 static bool report_progress(void *state, int done, int total) {
@@ -134,8 +132,13 @@ void load_compilation(Compilation *self, const Plan *plan, const Target *target)
     self->functions = NEW_ARRAY(self->context, GeneratedFunction *, plan->functions.count);
     if (plan->functions.count > 0)
         self->loaded.code = jit_compile(self->context, plan, target, &jit, self->functions);
-    if (plan->setup.count > 0)
-        run_setup(self, plan);
+    if (plan->constant_bytes == 0)
+        return;
+    self->loaded.constant_bytes = (size_t)plan->constant_bytes;
+    self->loaded.constants = rt_allocate(self->loaded.constant_bytes);
+    if (!self->loaded.constants)
+        fail(self->context, FAULT_MEMORY, NULL,
+             "out of memory: the packed constants need %zu bytes", self->loaded.constant_bytes);
 }
 
 void unload(Loaded *loaded) {

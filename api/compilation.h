@@ -31,15 +31,26 @@ typedef struct {
     // From load_compilation:
     GeneratedFunction **functions;
     Loaded loaded;
-    double setup_seconds;
+
 } Compilation;
 
 // Checks what is given, and simplifies a copy of the program.
 void begin_compilation(Compilation *self);
 void plan_compilation(Compilation *self);
-// Loads the functions of `plan`, which is all or part of the compilation's, and runs its setup.
+// Loads the functions of `plan`, which is all or part of the compilation's, and finds room for
+// its constants.
 void load_compilation(Compilation *self, const Plan *plan, const Target *target);
 void unload(Loaded *loaded);
+
+// The steps that pack the constants. It allocates in `context` alone, so it can outlive the
+// compilation.
+typedef struct {
+    RtTable table;
+    const void **data;
+} Setup;
+
+Setup setup_of(Context *context, const Compilation *self, const Plan *plan);
+void run_setup(Context *context, const Setup *setup);
 
 void require_runnable(Context *context, const Target *target);
 

@@ -1,7 +1,11 @@
 // A compiled program, with all that it needs to outlive its compilation.
+#include <malloc.h>
+
 #include "api/compilation.h"
 #include "api/errors.h"
 #include "api/names.h"
+
+enum { LARGE_CONSTANT_BYTES = 8 << 20 };
 
 typedef struct {
     const char *name;
@@ -24,6 +28,7 @@ typedef struct {
     Compilation compilation;
     Context *context; // the kernel's
     texc_kernel *kernel;
+    Setup setup;
 } Building;
 
 static void compile(void *argument) {
@@ -53,8 +58,8 @@ static void build_kernel(void *argument) {
                             .context = context,
                             .loaded = from->loaded,
                             .threads = from->passes.threads,
-                            .flops = from->flops,
-                            .setup_seconds = from->setup_seconds};
+                            .flops = from->flops};
+    building->setup = setup_of(context, from, from->plan);
     for (int i = 0; i < kernel->table.input_count; i++)
         add_tensor(kernel, &kernel->inputs, texc_program_input(from->source, i),
                    from->program->inputs.items[i]->is_constant);
@@ -64,6 +69,17 @@ static void build_kernel(void *argument) {
         PUSH(context, kernel->steps, (StepReport){intern_string(context, step->name), step->flops});
 }
 
+static void pack_constants(void *argument) {
+    Building *building = argument;
+    double start = rt_seconds();
+#ifdef __GLIBC__
+    if (building->kernel->loaded.constant_bytes >= LARGE_CONSTANT_BYTES)
+        malloc_trim(0);
+#endif
+    run_setup(building->context, &building->setup);
+    building->kernel->setup_seconds = rt_seconds() - start;
+}
+
 texc_kernel *texc_compile(const texc_program *program, const texc_options *options,
                           texc_error **error) {
     Building building = {
@@ -71,13 +87,15 @@ texc_kernel *texc_compile(const texc_program *program, const texc_options *optio
     Compilation *compilation = &building.compilation;
     if (compilation->context && try_to(compilation->context, compile, compilation, error))
         building.context = new_context(error);
-    if (!building.context || !try_to(building.context, build_kernel, &building, error)) {
-        unload(&compilation->loaded);
-        context_free(building.context);
-        building.kernel = NULL;
-    }
+    bool is_built = building.context && try_to(building.context, build_kernel, &building, error);
+
+    // Memory peaks while the constants exist twice, so the compiler's is given back first.
     context_free(compilation->context);
-    return building.kernel;
+    if (is_built && try_to(building.context, pack_constants, &building, error))
+        return building.kernel;
+    unload(&compilation->loaded);
+    context_free(building.context);
+    return NULL;
 }
 
 void texc_kernel_free(texc_kernel *kernel) {

@@ -69,6 +69,8 @@ static void export_object(void *argument) {
     Plan setup = part_of_plan(context, compilation->plan, true);
     Target setup_target = target_for_setup(context, target);
     load_compilation(compilation, &setup, &setup_target);
+    Setup packing = setup_of(compilation->context, compilation, &setup);
+    run_setup(compilation->context, &packing);
 
     Plan plan = part_of_plan(context, compilation->plan, false);
     Blob blob = {symbols.constants, compilation->loaded.constants,

@@ -53,6 +53,8 @@ static void compile_variant(void *argument) {
     begin_compilation(compilation);
     plan_compilation(compilation);
     load_compilation(compilation, compilation->plan, &compilation->passes.target);
+    Setup setup = setup_of(compilation->context, compilation, compilation->plan);
+    run_setup(compilation->context, &setup);
     variant->table = step_table(compilation->context, compilation, compilation->functions);
     variant->step_seconds = NEW_ARRAY(compilation->context, double, variant->table.step_count);
     variant->least_seconds = NEW_ARRAY(compilation->context, double, variant->table.step_count);

@@ -30,17 +30,32 @@ if(llvm_version VERSION_LESS 19 OR NOT EXISTS ${llvm_includedir}/llvm-c/Core.h)
 endif()
 add_library(texc_llvm INTERFACE)
 target_include_directories(texc_llvm SYSTEM INTERFACE ${llvm_includedir})
+set(llvm_shared ${llvm_libdir}/libLLVM.so)
+
+# Linked statically, LLVM takes half the memory and cannot clash with another copy in the process.
+find_library(ZLIB_LIBRARY z)
+find_library(ZSTD_LIBRARY zstd)
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libstdc++.so
+                OUTPUT_VARIABLE cxx_library OUTPUT_STRIP_TRAILING_WHITESPACE)
+set(can_link_statically OFF)
+if(ZLIB_LIBRARY AND ZSTD_LIBRARY AND IS_ABSOLUTE "${cxx_library}" AND NOT TEXC_SANITIZE
+   AND EXISTS ${llvm_libdir}/libLLVMCore.a)
+  set(can_link_statically ON)
+endif()
+option(TEXC_STATIC_LLVM "Link LLVM into libtexc, hidden" ${can_link_statically})
+
 if(TEXC_STATIC_LLVM)
+  texc_require(${can_link_statically} "more to link LLVM statically" "g++ zlib1g-dev libzstd-dev")
   execute_process(COMMAND ${LLVM_CONFIG} --link-static --libfiles x86 aarch64 orcjit passes
                   OUTPUT_VARIABLE llvm_archives COMMAND_ERROR_IS_FATAL ANY)
   separate_arguments(llvm_archives UNIX_COMMAND "${llvm_archives}")
-  find_library(ZLIB_LIBRARY z)
-  texc_require("${ZLIB_LIBRARY}" "zlib to link LLVM statically" zlib1g-dev)
-  find_library(ZSTD_LIBRARY zstd)
-  texc_require("${ZSTD_LIBRARY}" "zstd to link LLVM statically" libzstd-dev)
-  target_link_libraries(texc_llvm INTERFACE ${llvm_archives} ${ZLIB_LIBRARY} ${ZSTD_LIBRARY} stdc++
-                                            m ${CMAKE_DL_LIBS})
-  target_link_options(texc_llvm INTERFACE LINKER:--gc-sections)
+  add_library(texc_llvm_static INTERFACE)
+  target_link_libraries(texc_llvm_static INTERFACE ${llvm_archives} ${ZLIB_LIBRARY} ${ZSTD_LIBRARY}
+                                                   stdc++ m ${CMAKE_DL_LIBS})
+  target_link_options(texc_llvm_static INTERFACE LINKER:--gc-sections)
+  # Only libtexc: the test programs link much faster with the shared one.
+  target_link_libraries(texc_llvm INTERFACE
+      $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,texc_shared>,texc_llvm_static,${llvm_shared}>)
 else()
-  target_link_libraries(texc_llvm INTERFACE ${llvm_libdir}/libLLVM.so)
+  target_link_libraries(texc_llvm INTERFACE ${llvm_shared})
 endif()

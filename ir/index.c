@@ -71,8 +71,6 @@ static const Index *make_index(Context *context, int64_t constant, const Term *t
     // The key comes first, and the index that points into it is stored behind.
     int64_t key[2 + 2 * MAX_INDEX_TERMS + sizeof(Index) / sizeof(int64_t)];
     size_t key_size = 2 * sizeof(int64_t) + (size_t)count * sizeof(Term);
-    if (count > MAX_INDEX_TERMS)
-        fail(context, FAULT_LIMIT, NULL, "an index has more than %d terms", MAX_INDEX_TERMS);
 
     Index index = {.constant = checked(context, constant, 0, 0), .range = {constant, constant}};
     for (const Term *term = terms; term < terms + count; term++) {
@@ -132,10 +130,10 @@ const Index *index_atom(Context *context, const Atom *atom) {
     return make_index(context, 0, &(Term){1, atom}, 1);
 }
 
-const Index *index_add_scaled(Context *context, const Index *a, const Index *b, int64_t factor) {
-    Term terms[2 * MAX_INDEX_TERMS];
-    const Term *left = a->terms.items, *left_end = left + a->terms.count;
-    const Term *right = b->terms.items, *right_end = right + b->terms.count;
+// Puts the terms of a + b * factor in `terms`, and returns their count.
+static int merge_terms(Context *context, TermList a, TermList b, int64_t factor, Term *terms) {
+    const Term *left = a.items, *left_end = left + a.count;
+    const Term *right = b.items, *right_end = right + b.count;
     int count = 0;
     while (left < left_end || right < right_end) {
         bool take_left =
@@ -146,7 +144,43 @@ const Index *index_add_scaled(Context *context, const Index *a, const Index *b, 
         if (term.coefficient != 0)
             terms[count++] = term;
     }
+    if (count > MAX_INDEX_TERMS)
+        fail(context, FAULT_LIMIT, NULL, "an index has more than %d terms", MAX_INDEX_TERMS);
+    return count;
+}
+
+const Index *index_add_scaled(Context *context, const Index *a, const Index *b, int64_t factor) {
+    Term terms[2 * MAX_INDEX_TERMS];
+    int count = merge_terms(context, a->terms, b->terms, factor, terms);
     return make_index(context, checked(context, a->constant, factor, b->constant), terms, count);
+}
+
+const Index *index_with_atoms(Context *context, const Index *index, const Index *const *atoms) {
+    Term terms[2][2 * MAX_INDEX_TERMS];
+    int count = 0;
+    int64_t constant = index->constant;
+    for (int i = 0; i < index->terms.count; i++) {
+        int64_t factor = index->terms.items[i].coefficient;
+        count = merge_terms(context, LIST_OF(TermList, terms[i % 2], count), atoms[i]->terms,
+                            factor, terms[(i + 1) % 2]);
+        constant = checked(context, constant, factor, atoms[i]->constant);
+    }
+    return make_index(context, constant, terms[index->terms.count % 2], count);
+}
+
+Interval index_difference_range(const Index *a, const Index *b, int sign) {
+    Interval range = {a->range.min - (sign > 0 ? b->range.max : -b->range.min),
+                      a->range.max - (sign > 0 ? b->range.min : -b->range.max)};
+    EACH (left, a->terms)
+        EACH (right, b->terms) {
+            int64_t first = left->coefficient, second = sign * right->coefficient;
+            if (left->atom != right->atom || (first > 0) != (second > 0))
+                continue;
+            int64_t cancelled = min64(max64(first, -first), max64(second, -second)) *
+                                (left->atom->range.max - left->atom->range.min);
+            range = (Interval){range.min + cancelled, range.max - cancelled};
+        }
+    return range;
 }
 
 const Index *index_add(Context *context, const Index *a, const Index *b) {

@@ -68,6 +68,11 @@ const Index *index_mul(Context *context, const Index *a, const Index *b);
 const Index *index_div(Context *context, const Index *a, int64_t divisor);
 const Index *index_mod(Context *context, const Index *a, int64_t divisor);
 
+// The index with `atoms[i]` in place of the atom of term i.
+const Index *index_with_atoms(Context *context, const Index *index, const Index *const *atoms);
+// The range of a - sign * b, where sign is 1 or -1. It makes nothing, and cannot fail.
+Interval index_difference_range(const Index *a, const Index *b, int sign);
+
 // The row-major position of an element, and the subscripts of the element at a position.
 const Index *index_flatten(Context *context, IndexList subscripts, const int64_t *shape);
 IndexList index_unflatten(Context *context, const Index *position, const int64_t *shape, int rank);

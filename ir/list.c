@@ -32,8 +32,8 @@ void *map_get(const Map *map, const void *key) {
 }
 
 void map_put(Context *context, Map *map, const void *key, const void *value) {
-    if (2 * map->count >= map->capacity) {
-        Map larger = {.count = map->count, .capacity = map->capacity ? 4 * map->capacity : 16};
+    if (4 * map->count >= 3 * map->capacity) {
+        Map larger = {.count = map->count, .capacity = map->capacity ? 4 * map->capacity : 8};
         larger.entries = NEW_ARRAY(context, struct MapEntry, larger.capacity);
         for (size_t i = 0; i < map->capacity; i++)
             if (map->entries[i].key)
@@ -43,6 +43,12 @@ void map_put(Context *context, Map *map, const void *key, const void *value) {
     struct MapEntry *entry = find_entry(map, key);
     map->count += !entry->key;
     *entry = (struct MapEntry){key, value};
+}
+
+void map_clear(Map *map) {
+    if (map->count > 0)
+        memset(map->entries, 0, map->capacity * sizeof *map->entries);
+    map->count = 0;
 }
 
 const char *intern_string(Context *context, const char *string) {

@@ -38,6 +38,8 @@ typedef struct {
 void *map_get(const Map *map, const void *key); // NULL when absent
 void map_put(Context *context, Map *map, const void *key, const void *value);
 
+void map_clear(Map *map); // keeps its room
+
 // The one copy of a string, which can then be a map's key.
 const char *intern_string(Context *context, const char *string);
 

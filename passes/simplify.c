@@ -36,8 +36,8 @@ static bool settle(Context *context, IndexList facts, Division *division, int64_
         return false;
     for (int64_t carry = first; carry <= last; carry++) {
         const Index *remainder = index_offset(context, division->remainder, -carry * divisor);
-        if (facts_imply(context, facts, remainder) &&
-            facts_imply(context, facts, condition_below(context, remainder, divisor))) {
+        if (facts_imply(facts, remainder) &&
+            facts_imply(facts, condition_below(context, remainder, divisor))) {
             *division = (Division){index_offset(context, division->quotient, carry), remainder};
             return true;
         }
@@ -197,11 +197,10 @@ static const Index *simplify_atom(Context *context, IndexList facts, const Atom 
 }
 
 static const Index *simplify_once(Context *context, IndexList facts, const Index *index) {
-    const Index *sum = index_constant(context, index->constant);
-    EACH (term, index->terms)
-        sum = index_add_scaled(context, sum, simplify_atom(context, facts, term->atom),
-                               term->coefficient);
-    return recombine(context, facts, sum);
+    const Index *atoms[MAX_INDEX_TERMS];
+    for (int i = 0; i < index->terms.count; i++)
+        atoms[i] = simplify_atom(context, facts, index->terms.items[i].atom);
+    return recombine(context, facts, index_with_atoms(context, index, atoms));
 }
 
 const Index *simplify_index_given(Context *context, IndexList facts, const Index *index) {
@@ -244,15 +243,16 @@ const Index *simplify_condition(Context *context, const Index *condition) {
                               rising == negated ? condition_not(context, undivided) : undivided);
 }
 
-bool facts_imply(Context *context, IndexList facts, const Index *condition) {
-    if (condition->range.min >= 0)
-        return true;
+bool facts_imply(IndexList facts, const Index *condition) {
     EACH (fact, facts)
-        if (*fact == condition || index_sub(context, condition, *fact)->range.min >= 0)
+        if (index_difference_range(condition, *fact, 1).min >= 0)
             return true;
-    return false;
+    return condition->range.min >= 0;
 }
 
-bool facts_refute(Context *context, IndexList facts, const Index *condition) {
-    return facts_imply(context, facts, condition_not(context, condition));
+bool facts_refute(IndexList facts, const Index *condition) {
+    EACH (fact, facts)
+        if (index_difference_range(condition, *fact, -1).max < 0)
+            return true;
+    return condition->range.max < 0;
 }

@@ -13,7 +13,7 @@ const Index *simplify_index_given(Context *context, IndexList facts, const Index
 const Index *simplify_condition(Context *context, const Index *condition);
 
 // Whether one of the facts, or the ranges alone, show that the condition holds, or that it fails.
-bool facts_imply(Context *context, IndexList facts, const Index *condition);
-bool facts_refute(Context *context, IndexList facts, const Index *condition);
+bool facts_imply(IndexList facts, const Index *condition);
+bool facts_refute(IndexList facts, const Index *condition);
 
 #endif

@@ -43,7 +43,7 @@ static IndexList needed_conditions(Context *context, const Value *guard) {
     IndexList inner = live_conditions(context, guard->args[0], guard->args[1]->number);
     IndexList needed = {0};
     EACH (condition, guard->indices)
-        if (!facts_imply(context, inner, *condition))
+        if (!facts_imply(inner, *condition))
             PUSH(context, needed, *condition);
     if (needed.count == guard->indices.count)
         return needed;
@@ -56,8 +56,8 @@ static IndexList needed_conditions(Context *context, const Value *guard) {
             return guard->indices;
         IndexList bounds = load_bounds(context, load);
         EACH (bound, bounds)
-            if (!facts_imply(context, needed, *bound) &&
-                !(load != *factor && facts_imply(context, (*factor)->indices, *bound)))
+            if (!facts_imply(needed, *bound) &&
+                !(load != *factor && facts_imply((*factor)->indices, *bound)))
                 return guard->indices;
     }
     return needed;

@@ -42,11 +42,10 @@ static const Index *replace_in_atom(Substitution *substitution, const Atom *atom
 }
 
 static const Index *replace_vars(Substitution *substitution, const Index *index) {
-    const Index *sum = index_constant(substitution->context, index->constant);
-    EACH (term, index->terms)
-        sum = index_add_scaled(substitution->context, sum,
-                               replace_in_atom(substitution, term->atom), term->coefficient);
-    return sum;
+    const Index *atoms[MAX_INDEX_TERMS];
+    for (int i = 0; i < index->terms.count; i++)
+        atoms[i] = replace_in_atom(substitution, index->terms.items[i].atom);
+    return index_with_atoms(substitution->context, index, atoms);
 }
 
 const Index *substitute_index(Substitution *substitution, const Index *index) {
@@ -68,16 +67,14 @@ bool substitute_conditions(Substitution *substitution, IndexList conditions, Ind
         const Index *condition =
             simplify_index_given(context, *remaining, substitute_index(substitution, *old));
         condition = simplify_condition(context, condition);
-        if (facts_imply(context, substitution->facts, condition) ||
-            facts_imply(context, *remaining, condition))
+        if (facts_imply(substitution->facts, condition) || facts_imply(*remaining, condition))
             continue;
-        if (facts_refute(context, substitution->facts, condition) ||
-            facts_refute(context, *remaining, condition))
+        if (facts_refute(substitution->facts, condition) || facts_refute(*remaining, condition))
             return false;
 
         int kept = 0;
         EACH (earlier, *remaining)
-            if (!facts_imply(context, LIST_OF(IndexList, &condition, 1), *earlier))
+            if (!facts_imply(LIST_OF(IndexList, &condition, 1), *earlier))
                 remaining->items[kept++] = *earlier;
         remaining->count = kept;
         PUSH(context, *remaining, condition);

@@ -22,7 +22,8 @@ need_packages() {
 }
 
 need_build_packages() {
-    need_packages cmake make gcc libc6-dev llvm-19-dev libcjson-dev libexpat1-dev "$@"
+    need_packages cmake make gcc g++ libc6-dev llvm-19-dev libcjson-dev libexpat1-dev zlib1g-dev \
+        libzstd-dev "$@"
 }
 
 pip_install() {

@@ -28,7 +28,7 @@ static const Value *flatten_load(const Lowering *lowering, const Value *operand,
         (position->range.min < 0 || position->range.max >= load->tensor->size)) {
         IndexList bounds = load_bounds(context, load);
         EACH (bound, bounds)
-            if (!facts_imply(context, mask, *bound))
+            if (!facts_imply(mask, *bound))
                 PUSH(context, mask, *bound);
     }
     return value_guard(context, mask,

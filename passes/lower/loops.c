@@ -100,7 +100,7 @@ static void require(Context *context, Opening *opening, const Index *condition) 
 static void require_all(Lowering *lowering, Opening *opening, IndexList conditions) {
     EACH (condition, conditions) {
         const Index *decided = decide(lowering, *condition, ANY_POINT);
-        if (facts_imply(lowering->context, lowering->facts, decided))
+        if (facts_imply(lowering->facts, decided))
             continue;
         require(lowering->context, opening, decided);
         PUSH(lowering->context, lowering->facts, decided);
@@ -147,7 +147,7 @@ static void finish_plain_tile(Lowering *lowering, Block *out) {
     IndexList clear = {0};
     EACH (condition, lowering->nest->conditions) {
         const Index *everywhere = decide(lowering, condition->index, EVERY_POINT);
-        if (index_is_constant(everywhere) || facts_imply(context, lowering->facts, everywhere))
+        if (index_is_constant(everywhere) || facts_imply(lowering->facts, everywhere))
             continue;
         PUSH(context, clear, everywhere);
         PUSH(context, lowering->facts, everywhere);

@@ -4,6 +4,9 @@
 
 #include "passes/passes.h"
 #include "passes/schedule/schedule.h"
+#include "passes/substitute.h"
+
+typedef struct Signer Signer;
 
 typedef struct {
     const Program *program;
@@ -15,6 +18,9 @@ typedef struct {
     int scheduled;   // the program's stages so far, for PassOptions.choose
     bool is_packing; // whether the stage at hand was made by a schedule
     uint64_t seed;   // for PassOptions.random_schedules
+    // Kept from one use to the next, for their memory:
+    Substitution at_point;
+    Signer *signer;
 } Planner;
 
 // Schedules and lowers a stage, and adds its step to the plan, after those of its packs.
@@ -28,7 +34,7 @@ void plan_memory(const Program *program, Plan *plan);
 
 // Fills in the function's buffers, and returns a key that is the same for functions that differ
 // only in which tensors those are.
-const void *finish_function(Context *context, Function *function);
+const void *finish_function(Planner *planner, Function *function);
 
 // Lowers a stage to the body of `function`.
 void lower_function(Planner *planner, const Nest *nest, const Schedule *schedule,

@@ -3,12 +3,12 @@
 
 #include "passes/lower/lower.h"
 
-typedef struct {
+struct Signer {
     Context *context;
     Function *function;
     LIST(int64_t) words;
-    Map places; // of a variable, tensor or value to where it was first written
-} Signer;
+    Map numbers; // of each variable, atom, tensor and value that has been written, from 1
+};
 
 static void write_word(Signer *signer, int64_t word) {
     PUSH(signer->context, signer->words, word);
@@ -16,13 +16,11 @@ static void write_word(Signer *signer, int64_t word) {
 
 // Writes a reference to a thing, and says whether it has yet to be described.
 static bool is_new(Signer *signer, const void *thing) {
-    const int64_t *place = thing ? map_get(&signer->places, thing) : NULL;
-    write_word(signer, place ? *place : thing ? -1 : -2);
-    if (place || !thing)
-        return false;
-    map_put(signer->context, &signer->places, thing,
-            duplicate(signer->context, &(int64_t){signer->words.count}, 1, sizeof(int64_t)));
-    return true;
+    intptr_t number = thing ? (intptr_t)map_get(&signer->numbers, thing) : -1;
+    write_word(signer, number);
+    if (number == 0) // NOLINTNEXTLINE(performance-no-int-to-ptr): the map holds numbers
+        map_put(signer->context, &signer->numbers, thing, (void *)(signer->numbers.count + 1));
+    return number == 0;
 }
 
 static void write_var(Signer *signer, const Var *var) {
@@ -91,14 +89,20 @@ static void write_block(Signer *signer, Block block) {
     }
 }
 
-const void *finish_function(Context *context, Function *function) {
-    Signer signer = {.context = context, .function = function};
-    write_var(&signer, function->task);
+const void *finish_function(Planner *planner, Function *function) {
+    Signer *signer = planner->signer =
+        planner->signer ? planner->signer : NEW(planner->context, Signer);
+    signer->context = planner->context;
+    signer->function = function;
+    signer->words.count = 0;
+    map_clear(&signer->numbers);
+
+    write_var(signer, function->task);
     EACH (scratch, function->scratch) {
-        is_new(&signer, scratch->tensor);
-        write_word(&signer, scratch->tensor->size);
+        is_new(signer, scratch->tensor);
+        write_word(signer, scratch->tensor->size);
     }
-    write_block(&signer, function->body);
-    size_t size = (size_t)signer.words.count * sizeof(int64_t);
-    return intern(context, signer.words.items, size, size, &(bool){false});
+    write_block(signer, function->body);
+    size_t size = (size_t)signer->words.count * sizeof(int64_t);
+    return intern(planner->context, signer->words.items, size, size, &(bool){false});
 }

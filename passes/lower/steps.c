@@ -62,7 +62,7 @@ static const char *function_name(const Planner *planner, const char *label) {
 }
 
 static int add_function(Planner *planner, Function *function, const char *label) {
-    const void *signature = finish_function(planner->context, function);
+    const void *signature = finish_function(planner, function);
     int *position = map_get(&planner->functions, signature);
     if (!position) {
         position = duplicate(planner->context, &planner->plan->functions.count, 1, sizeof(int));

@@ -8,7 +8,7 @@
 #include "passes/substitute.h"
 
 typedef struct {
-    int64_t offset[MAX_VARS]; // from the tile's base
+    int16_t offset[MAX_VARS]; // from the tile's base
     int64_t rank;             // points are done in this order
 } Point;
 
@@ -21,14 +21,17 @@ static int64_t step_of(const Lowering *lowering, int v) {
 // The points that differ from `start` in the chosen variables.
 static PointList list_points(const Lowering *lowering, Point start, VarSet chosen,
                              const int64_t *size) {
-    PointList points = {0};
+    PointList points = {.capacity = 1};
+    for (int v = 0; v < lowering->nest->vars.count; v++)
+        points.capacity *= has_var(chosen, v) ? (int)ceil_div(size[v], step_of(lowering, v)) : 1;
+    points.items = NEW_ARRAY(lowering->context, Point, points.capacity);
     for (int v = 0; v >= 0;) {
         start.rank = points.count;
         PUSH(lowering->context, points, start);
         for (v = lowering->nest->vars.count - 1; v >= 0; v--) {
             if (!has_var(chosen, v))
                 continue;
-            start.offset[v] += step_of(lowering, v);
+            start.offset[v] = (int16_t)(start.offset[v] + step_of(lowering, v));
             if (start.offset[v] < size[v])
                 break;
             start.offset[v] = 0;
@@ -80,16 +83,21 @@ static const Var *lane_at(const Lowering *lowering, const Point *point) {
     return lanes_of(lowering, min64(lowering->size[v] - point->offset[v], lowering->nest->lanes));
 }
 
-static Substitution at_point(const Lowering *lowering, const Point *point, const Var *lane) {
+// Good until the next point: a tile has too many for each to have a substitution of its own.
+static Substitution *at_point(const Lowering *lowering, const Point *point, const Var *lane) {
     Context *context = lowering->context;
-    Substitution substitution = {.context = context, .facts = lowering->facts};
+    Substitution *substitution = &lowering->planner->at_point;
+    substitution->context = context;
+    substitution->facts = lowering->facts;
+    map_clear(&substitution->indices);
+    map_clear(&substitution->values);
     for (int v = 0; v < lowering->nest->vars.count; v++) {
         if (!lowering->base[v])
             continue;
         const Index *value = index_offset(context, lowering->base[v], point->offset[v]);
         if (v == lowering->schedule->vector && lane)
             value = index_add(context, value, index_var(context, lane));
-        bind(&substitution, lowering->vars[v], value);
+        bind(substitution, lowering->vars[v], value);
     }
     return substitution;
 }
@@ -128,12 +136,12 @@ void start_tile(Lowering *lowering, Block *out) {
 
 static void reduce_point(Lowering *lowering, const Point *point, Block *out) {
     const Var *lane = lane_at(lowering, point);
-    Substitution substitution = at_point(lowering, point, lane);
+    Substitution *substitution = at_point(lowering, point, lane);
     IndexList undecided;
-    if (!substitute_conditions(&substitution, lowering->live, &undecided))
+    if (!substitute_conditions(substitution, lowering->live, &undecided))
         return;
     int number = register_of(lowering, point);
-    const Value *term = substitute_value(&substitution, lowering->term);
+    const Value *term = substitute_value(substitution, lowering->term);
     bool masks_update = term->op == OP_GUARD && term->args[1] == identity_of(lowering) &&
                         term->args[0]->op != OP_LOAD && lowering->nest->target->has_mask_registers;
     const Value *updated = combine(lowering, number, masks_update ? term->args[0] : term);
@@ -164,8 +172,8 @@ static void prefetch_packs(const Lowering *lowering, Block *out) {
     EACH (pack, lowering->packs) {
         if (!pack->prefetch)
             continue;
-        Substitution substitution = at_point(lowering, &(Point){0}, NULL);
-        const Index *position = substitute_index(&substitution, pack->prefetch);
+        Substitution *substitution = at_point(lowering, &(Point){0}, NULL);
+        const Index *position = substitute_index(substitution, pack->prefetch);
         for (int64_t line = 0; line < pack->prefetch_lines; line++)
             add_statement(context, out,
                           (Statement){.kind = STATEMENT_PREFETCH,
@@ -260,8 +268,8 @@ static void store_point(const Lowering *lowering, const Point *point, Block *out
     Statement store = {.kind = STATEMENT_STORE,
                        .tensor = lowering->nest->stage->tensor,
                        .lane = lane_at(lowering, point)};
-    Substitution substitution = at_point(lowering, point, store.lane);
-    if (!substitute_conditions(&substitution, lowering->domain, &store.conditions))
+    Substitution *substitution = at_point(lowering, point, store.lane);
+    if (!substitute_conditions(substitution, lowering->domain, &store.conditions))
         return;
     if (lowering->nest->reduction) {
         const Value *sum = register_value(lowering, register_of(lowering, point));
@@ -269,10 +277,10 @@ static void store_point(const Lowering *lowering, const Point *point, Block *out
             sum = value_make(context, (Value){.op = OP_FOLD,
                                               .reducer = lowering->nest->reduction->reducer,
                                               .args = {sum}});
-        bind_value(&substitution, register_value(lowering, 0), sum);
+        bind_value(substitution, register_value(lowering, 0), sum);
     }
-    store.position = substitute_index(&substitution, lowering->position);
-    store.value = substitute_value(&substitution, lowering->result);
+    store.position = substitute_index(substitution, lowering->position);
+    store.value = substitute_value(substitution, lowering->result);
     add_statement(context, out, store);
 }
 

@@ -116,7 +116,7 @@ static void add_condition(Nest *nest, const Index *index, const Value *guard, bo
     for (int a = 0; a < nest->accesses.count; a++) {
         const Access *access = &nest->accesses.items[a];
         if (access->can_pack && access->operand == guard &&
-            facts_imply(nest->context, load_bounds(nest->context, guard->args[0]), index))
+            facts_imply(load_bounds(nest->context, guard->args[0]), index))
             condition.pads = a;
     }
     EACH (earlier, nest->conditions)

@@ -355,15 +355,19 @@ static int compare_cycles(const void *a, const void *b) {
 
 ScheduleList find_schedules(const Nest *nest, Role role, int threads) {
     Search search = {.nest = nest, .role = role, .threads = threads};
+    Schedule finalists[FINALISTS];
+    search.finalists = (ScheduleList){finalists, 0, FINALISTS};
     try_vectors(&search);
-    ScheduleList settled = {0};
+    ScheduleList settled = LIST_OF(ScheduleList, finalists, 0);
     double least = INFINITY;
     EACH (finalist, search.finalists) {
         if (finalist->cycles / threads > 1.15 * least) // memory can only add to it
             break;
-        PUSH(nest->context, settled, settle(&search, *finalist));
-        least = fmin(least, settled.items[settled.count - 1].cycles);
+        *finalist = settle(&search, *finalist);
+        least = fmin(least, finalist->cycles);
+        settled.count++;
     }
     qsort(settled.items, (size_t)settled.count, sizeof(Schedule), compare_cycles);
+    settled.items = duplicate(nest->context, finalists, (size_t)settled.count, sizeof(Schedule));
     return settled;
 }

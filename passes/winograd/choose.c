@@ -53,7 +53,7 @@ static bool only_pads(Context *context, const Value *guard, const Value *data) {
         return true;
     IndexList bounds = load_bounds(context, data);
     EACH (condition, guard->indices)
-        if (!facts_imply(context, bounds, *condition))
+        if (!facts_imply(bounds, *condition))
             return false;
     return value_is_number(guard->args[1], 0);
 }
