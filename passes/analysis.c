@@ -140,6 +140,16 @@ IndexList stage_indices(Context *context, const Stage *stage, bool flat) {
     return all;
 }
 
+bool appear_together(const Index *index, const Var *high, const Var *low) {
+    EACH (term, index->terms)
+        if ((term->atom->left && !appear_together(term->atom->left, high, low)) ||
+            (term->atom->right && !appear_together(term->atom->right, high, low)))
+            return false;
+    int64_t coefficient = index_coefficient(index, high);
+    return coefficient % low->extent == 0 &&
+           coefficient / low->extent == index_coefficient(index, low);
+}
+
 static int sum_costs(Context *context, const Value *value, Map *seen) {
     if (value->op == OP_REDUCE || map_get(seen, value))
         return 0;

@@ -27,6 +27,9 @@ IndexList load_bounds(Context *context, const Value *load);
 // positions that the subscripts come to.
 IndexList stage_indices(Context *context, const Stage *stage, bool flat);
 
+// Whether the two appear only as high * extent(low) + low.
+bool appear_together(const Index *index, const Var *high, const Var *low);
+
 // The operations of one evaluation, in vector instructions, without those inside a reduction.
 int value_cost(Context *context, const Value *value);
 

@@ -26,7 +26,8 @@ typedef struct {
     Program *program;
     Context *context;
     Scope scope;
-    Map readers; // tensor to ReaderList; may have repeats, and stages that no longer read it
+    Map readers;   // tensor to ReaderList; may have repeats, and stages that no longer read it
+    Map lone_sums; // the tensors of reductions that only one stage read when the pass began
 } Inliner;
 
 // How a reader uses a tensor.
@@ -148,12 +149,17 @@ static bool sums_merge(const Inliner *inliner, const Stage *producer, const Stag
                      replace_value(inliner->context, reader->value, outer, placeholder), load);
 }
 
-// Whether computing it again moves no more memory than reading it back would.
-static bool is_cheap_to_repeat(Context *context, const Stage *producer) {
+// Whether computing it again moves no more memory than reading it back would, and it cannot be had
+// for nothing in the store of a reduction.
+static bool is_cheap_to_repeat(const Inliner *inliner, const Stage *producer) {
+    Context *context = inliner->context;
     TensorList reads = stage_reads(context, producer);
     int large_reads = 0;
-    EACH (tensor, reads)
+    EACH (tensor, reads) {
+        if ((*tensor)->size == producer->tensor->size && map_get(&inliner->lone_sums, *tensor))
+            return false;
         large_reads += (*tensor)->size > producer->tensor->size / 8;
+    }
     return large_reads <= 1 && value_cost(context, producer->value) <= MAX_RECOMPUTED_COST;
 }
 
@@ -175,7 +181,7 @@ static bool profits(const Inliner *inliner, const Stage *producer, const Stage *
     if (!find_reduction(context, producer->value))
         return inliner->scope == EVERYTHING &&
                (all_evaluations <= size ||
-                (use.evaluations <= size && is_cheap_to_repeat(context, producer)));
+                (use.evaluations <= size && is_cheap_to_repeat(inliner, producer)));
 
     // A reduction is computed in one place, once for each element. Padding adds a few idle points.
     if (!is_only_reader || use.loads.count > 1 ||
@@ -237,10 +243,29 @@ static bool inline_stage(Inliner *inliner, const Stage *producer) {
     return false;
 }
 
+static Map find_lone_sums(const Program *program) {
+    Context *context = program->context;
+    Map lone_sums = {0}, read = {0};
+    EACH (stage, program->stages) {
+        TensorList reads = stage_reads(context, *stage);
+        EACH (tensor, reads) {
+            if (map_get(&read, *tensor))
+                map_put(context, &lone_sums, *tensor, NULL);
+            map_put(context, &read, *tensor, *tensor);
+        }
+        if (!(*stage)->tensor->is_output && find_reduction(context, (*stage)->value))
+            map_put(context, &lone_sums, (*stage)->tensor, *stage);
+    }
+    return lone_sums;
+}
+
 // Needs each tensor to have one stage, whose subscripts are its variables or 0.
 static void inline_stages(Program *program, Scope scope) {
     Context *context = program->context;
-    Inliner inliner = {.program = program, .context = context, .scope = scope};
+    Inliner inliner = {.program = program,
+                       .context = context,
+                       .scope = scope,
+                       .lone_sums = find_lone_sums(program)};
     Reader *kept = NEW_ARRAY(context, Reader, program->stages.count);
     for (int i = program->stages.count - 1; i >= 0; i--) {
         Stage *stage = program->stages.items[i];

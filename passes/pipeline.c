@@ -8,19 +8,20 @@
 
 typedef struct {
     Program *program;
-    Text *trace;
+    const PassOptions *options;
     Text last_shown;
 } Pipeline;
 
 static void show(Pipeline *pipeline, const char *title) {
-    if (!pipeline->trace)
+    Text *trace = pipeline->options->trace;
+    if (!trace)
         return;
     Text text = {0};
     print_program(pipeline->program, &text);
     if (title &&
         (!pipeline->last_shown.chars || strcmp(text.chars, pipeline->last_shown.chars) != 0))
-        append(pipeline->program->context, pipeline->trace, "%s# %s\n%s",
-               pipeline->trace->length > 0 ? "\n" : "", title, text.chars);
+        append(pipeline->program->context, trace, "%s# %s\n%s", trace->length > 0 ? "\n" : "",
+               title, text.chars);
     pipeline->last_shown = text;
 }
 
@@ -29,8 +30,14 @@ static void run(Pipeline *pipeline, void (*pass)(Program *), const char *title) 
     show(pipeline, title);
 }
 
+static void run_for_target(Pipeline *pipeline, void (*pass)(Program *, const PassOptions *),
+                           const char *title) {
+    pass(pipeline->program, pipeline->options);
+    show(pipeline, title);
+}
+
 void simplify_program(Program *program, const PassOptions *options) {
-    Pipeline *pipeline = &(Pipeline){.program = program, .trace = options->trace};
+    Pipeline *pipeline = &(Pipeline){.program = program, .options = options};
     run(pipeline, program_prune, "as written");
     run(pipeline, lift_reductions, "lift reductions");
     run(pipeline, check_bounds, "check bounds");
@@ -48,28 +55,17 @@ void simplify_program(Program *program, const PassOptions *options) {
 }
 
 Plan *plan_program(Program *program, const PassOptions *options) {
-    Pipeline *pipeline = &(Pipeline){.program = program, .trace = options->trace};
+    Pipeline *pipeline = &(Pipeline){.program = program, .options = options};
     show(pipeline, NULL);
-    if (!options->as_written)
+    if (!options->as_written) {
         run(pipeline, choose_layouts, "choose layouts");
-    if (options->fast_math && !options->as_written)
-        apply_minimal_filtering(program, options);
-    show(pipeline, "minimal filtering");
-    share_reductions(program, options);
-    show(pipeline, "share reductions");
+        run_for_target(pipeline, apply_minimal_filtering, "minimal filtering");
+        run_for_target(pipeline, spread_broadcasts, "spread broadcasts");
+    }
+    run_for_target(pipeline, share_reductions, "share reductions");
     verify_program(program);
     if (!options->as_written)
         run(pipeline, concatenate_in_place, "concatenate in place");
 
-    Plan *plan = NEW(program->context, Plan);
-    *plan = (Plan){.type = program->type, .workers = 1};
-    Planner planner = {.program = program,
-                       .options = options,
-                       .context = program->context,
-                       .plan = plan,
-                       .seed = options->random_schedules};
-    EACH (stage, program->stages)
-        plan_stage(&planner, *stage);
-    plan_memory(program, plan);
-    return plan;
+    return lower_program(program, options);
 }

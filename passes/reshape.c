@@ -76,17 +76,6 @@ static bool split_one(const Program *program, Stage *stage, bool even) {
     return false;
 }
 
-// Whether the two appear only as high * extent(low) + low.
-static bool appear_together(const Index *index, const Var *high, const Var *low) {
-    EACH (term, index->terms)
-        if ((term->atom->left && !appear_together(term->atom->left, high, low)) ||
-            (term->atom->right && !appear_together(term->atom->right, high, low)))
-            return false;
-    int64_t coefficient = index_coefficient(index, high);
-    return coefficient % low->extent == 0 &&
-           coefficient / low->extent == index_coefficient(index, low);
-}
-
 static bool join_one(const Program *program, Stage *stage, VarList vars, bool flat) {
     Context *context = program->context;
     IndexList indices = stage_indices(context, stage, flat);

@@ -36,11 +36,14 @@ const Var *split_var(const Program *program, Stage *stage, const Var *var, int64
 // Sums parts of a product on their own where that saves work.
 void factor_products(Program *program);
 
-// Replaces filters by transforms and a smaller contraction, where the cost model gains by it.
+// In fast math, replaces filters by transforms and a smaller contraction where that costs less.
 void apply_minimal_filtering(Program *program, const PassOptions *options);
 
 // Moves the axis of each intermediate tensor that vectors will run along to the end.
 void choose_layouts(Program *program);
+
+// Copies small operands that keep a short last axis from joining the one before it.
+void spread_broadcasts(Program *program, const PassOptions *options);
 
 // Cuts a long reduction with few outputs into parts that threads can share.
 void share_reductions(Program *program, const PassOptions *options);

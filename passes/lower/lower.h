@@ -13,15 +13,18 @@ typedef struct {
     const PassOptions *options;
     Context *context;
     Plan *plan;
-    Map functions;   // signature to the position of the function in the plan
-    Map kept;        // a constant to the kernel's own copy of it
-    int scheduled;   // the program's stages so far, for PassOptions.choose
-    bool is_packing; // whether the stage at hand was made by a schedule
-    uint64_t seed;   // for PassOptions.random_schedules
+    double constant_bytes; // that the steps read
+    Map functions;         // signature to the position of the function in the plan
+    Map kept;              // a constant to the kernel's own copy of it
+    int scheduled;         // the program's stages so far, for PassOptions.choose
+    bool is_packing;       // whether the stage at hand was made by a schedule
+    uint64_t seed;         // for PassOptions.random_schedules
     // Kept from one use to the next, for their memory:
     Substitution at_point;
     Signer *signer;
 } Planner;
+
+Plan *lower_program(const Program *program, const PassOptions *options);
 
 // Schedules and lowers a stage, and adds its step to the plan, after those of its packs.
 void plan_stage(Planner *planner, Stage *stage);

@@ -177,8 +177,10 @@ static void plan_prefetch(const Packer *packer, const Access *access, Pack *pack
             cache = nest->target->cache_bytes[1] / nest->element_bytes;
     pack->prefetch_lines =
         (int)min64(ceil_div(share * nest->element_bytes, CACHE_LINE_BYTES), INT32_MAX);
-    if (turns == 1 || access->windowed || pack->stage->tensor->size <= cache / 2 ||
-        panel > cache / 2 || pack->prefetch_lines > MAX_PREFETCH_LINES)
+    bool is_far = pack->stage->tensor->size > cache / 2 ||
+                  (access->tensor->is_constant && nest->has_cold_constants);
+    if (turns == 1 || access->windowed || !is_far || panel > cache / 2 ||
+        pack->prefetch_lines > MAX_PREFETCH_LINES)
         return;
 
     pack->prefetch =

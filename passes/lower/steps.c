@@ -102,6 +102,7 @@ void plan_stage(Planner *planner, Stage *stage) {
     Nest *nest = NEW(context, Nest);
     ScheduleList candidates =
         schedule_stage(planner, stage, tensor->is_constant ? ROLE_SETUP : ROLE_STEP, nest);
+    nest->has_cold_constants = planner->constant_bytes > (double)options->target.cache_bytes[1];
     int chosen = 0;
     if (options->choose && !tensor->is_constant && !planner->is_packing)
         chosen = options->choose(options->choose_state, planner->scheduled++, candidates.count);
@@ -133,4 +134,31 @@ void plan_stage(Planner *planner, Stage *stage) {
         PUSH(context, plan->setup, step);
     else
         PUSH(context, plan->steps, step);
+}
+
+static double count_constant_bytes(const Program *program) {
+    double elements = 0;
+    EACH (stage, program->stages) {
+        TensorList reads = stage_reads(program->context, *stage);
+        EACH (tensor, reads)
+            elements += (*tensor)->is_constant && !(*stage)->tensor->is_constant
+                            ? (double)(*tensor)->size
+                            : 0;
+    }
+    return elements * type_size(program->type);
+}
+
+Plan *lower_program(const Program *program, const PassOptions *options) {
+    Plan *plan = NEW(program->context, Plan);
+    *plan = (Plan){.type = program->type, .workers = 1};
+    Planner planner = {.program = program,
+                       .options = options,
+                       .context = program->context,
+                       .plan = plan,
+                       .constant_bytes = count_constant_bytes(program),
+                       .seed = options->random_schedules};
+    EACH (stage, program->stages)
+        plan_stage(&planner, *stage);
+    plan_memory(program, plan);
+    return plan;
 }

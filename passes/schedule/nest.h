@@ -43,6 +43,8 @@ typedef struct {
     ElementType type;
     int element_bytes, lanes;
 
+    bool has_cold_constants; // the program has more than stay in the cache from one run to the next
+
     const Stage *stage;
     const Value *reduction; // or NULL
     VarList vars;           // those of the output, then those of the reduction

@@ -143,7 +143,8 @@ static double next_tiles(const Program *program, Filter *filter, const Target *t
 static StageList best_form(const Program *program, Stage **stage, const PassOptions *options) {
     StageList best = LIST_OF(StageList, stage, 1);
     Filter filter;
-    if (program->type == TYPE_I32 || !find_filter(program->context, *stage, &filter))
+    if (!options->fast_math || program->type == TYPE_I32 ||
+        !find_filter(program->context, *stage, &filter))
         return best;
 
     double direct = rough_cycles(program, &filter, &options->target), rough = 0, least = 0;

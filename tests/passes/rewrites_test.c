@@ -130,6 +130,23 @@ TEST(a_convolution_leaves_its_channels_last) {
                     "T[p, f] + T[p + 1, f]");
 }
 
+TEST(a_scale_for_each_small_group_is_spread_out) {
+    Program *program =
+        checked_program(context, "X: f32[50, 8, 4]\nS: f32[8]\nY[p, g, c] = X[p, g, c] * S[g]");
+    PassOptions options = options_for_lanes(8, 1);
+    spread_broadcasts(program, &options);
+    EXPECT_TEXT(stages_text(program),
+                "S_spread0[g:8, c:4] = S[g]\nY[p:50, g:8, c:4] = X[p, g, c] * S_spread0[g, c]");
+}
+
+TEST(a_bias_with_two_readers_still_joins_its_sum) {
+    EXPECT_CONTAINS(
+        after_pass(context, fuse_stages,
+                   "A: f32[20, 5]\nB: f32[20]\nP[i, j:20] = sum(k) A[i, k] * A[j, k]\n"
+                   "Q[i, j] = P[i, j] + B[j]\nM[i] = max(j) Q[i, j]\nY[i, j] = Q[i, j] - M[i]"),
+        "Q[i:20, j:20] = (sum(k:5)");
+}
+
 TEST(a_long_sum_is_cut_for_threads) {
     Program *program = checked_program(context, "X: f32[1048576]\nY[] = sum(k) X[k]");
     share_reductions(program, &(PassOptions){.threads = 2});
