@@ -16,12 +16,13 @@ static const struct {
     double loop_start, tile_start, task_start;
     double partial_vector, partial_tile; // of carrying sums from one block to the next
 
-    double line[CACHE_LEVELS];   // of bandwidth, for a miss in each level
-    double run[CACHE_LEVELS];    // of waiting, before the prefetchers have found a run of misses
-    double region[CACHE_LEVELS]; // more, if it is far from the others
-    double overlap;              // share of the lesser of computing and moving that is not hidden
-    double store;                // lines moved for each that is written
-    double runs, regions;        // how many of each the prefetchers follow at once
+    double line[CACHE_LEVELS];    // of bandwidth, for a miss in each level
+    double run[CACHE_LEVELS];     // of waiting, before the prefetchers have found a run of misses
+    double region[CACHE_LEVELS];  // more, if it is far from the others
+    double exposed[CACHE_LEVELS]; // share of the moving that is not hidden, when computing takes
+                                  // longer
+    double store;                 // lines moved for each that is written
+    double runs, regions;         // how many of each the prefetchers follow at once
     double first_eviction, last_eviction; // how full a cache is when reuse starts to fail, and ends
     double conflict;                      // how full its sets then seem, for each way that is used
 
@@ -29,29 +30,29 @@ static const struct {
     double pack_traffic;    // share of a pack's memory time that is not hidden
     double wake;            // to start and join other workers
 } costs = {
-    .issue_width = 3.3,
+    .issue_width = 3.6,
     .shuffle_width = 1.7,
-    .interference = 0.04,
-    .short_chain = 0.033,
-    .shared_steps = 0.059,
-    .line_crossing = 0.45,
-    .mask = 0.47,
-    .loop_start = 2.3,
-    .tile_start = 2.6,
-    .task_start = 41,
+    .interference = 0.033,
+    .short_chain = 0.032,
+    .shared_steps = 0.025,
+    .line_crossing = 0.41,
+    .mask = 0.43,
+    .loop_start = 2.4,
+    .tile_start = 2.7,
+    .task_start = 36,
     .partial_vector = 1.5,
     .partial_tile = 16,
-    .line = {0.9, 1.4, 6.2},
-    .run = {0.54, 1.1, 40},
-    .region = {0.32, 1.5, 14},
-    .overlap = 0.19,
+    .line = {1.1, 1.7, 6.6},
+    .run = {0.68, 1.3, 41},
+    .region = {0.79, 0.69, 14},
+    .exposed = {0.028, 0.18, 0.25},
     .store = 1.2,
-    .runs = 33,
+    .runs = 32,
     .regions = 14,
-    .first_eviction = 0.55,
+    .first_eviction = 0.6,
     .last_eviction = 1.3,
-    .conflict = 0.61,
-    .copy = 1.3,
+    .conflict = 0.73,
+    .copy = 1.2,
     .transpose = 1.2,
     .pack_traffic = 1.6,
     .wake = 2500,

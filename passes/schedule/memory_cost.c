@@ -308,8 +308,13 @@ double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycl
         (reduction_blocks - 1) *
             (costs.partial_vector * output_vectors + costs.partial_tile * tiles);
     MemoryCost memory = memory_cost(nest, schedule);
-    double moving = memory.misses[0] + memory.misses[1] + memory.misses[2];
-    double cycles = fmax(compute, moving) + costs.overlap * fmin(compute, moving) + memory.waiting +
+    double moving = 0, exposed = 0;
+    for (int level = 0; level < CACHE_LEVELS; level++) {
+        moving += memory.misses[level];
+        exposed += memory.misses[level] * costs.exposed[level];
+    }
+    double cycles = fmax(compute, moving) +
+                    (moving > compute ? exposed * compute / moving : exposed) + memory.waiting +
                     memory.packing;
     if (chain > MAX_CHAIN && nest->reduction->reducer == OP_ADD && nest->type != TYPE_I32)
         cycles *= 1 + log2(chain / MAX_CHAIN);

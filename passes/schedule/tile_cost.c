@@ -1,6 +1,7 @@
 // What the instructions of a tile cost.
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "passes/schedule/constants.h"
 #include "passes/schedule/cost.h"
@@ -28,14 +29,18 @@ static double work_cycles(Work work) {
 // The distinct loads or stores of an access, in a box that counts vectors along `vector`.
 static double count_accesses(const Nest *nest, const Schedule *schedule, const Access *access,
                              const int64_t *box) {
-    int vector = schedule->vector;
-    if (!access->windowed || (vector >= 0 && has_var(access->windowed, vector))) {
-        double count = 1;
+    double count = access->copies;
+    if (!access->windowed) {
         for (int i = 0; i < access->used_count; i++)
             count *= (double)box[access->by_stride[i]];
-        return count * access->copies;
+        return count;
     }
-    return footprint_of(nest, access, box).elements * access->copies;
+    // Vectors that overlap are still different loads.
+    int64_t one_vector[MAX_VARS];
+    memcpy(one_vector, box, (size_t)nest->vars.count * sizeof *box);
+    one_vector[schedule->vector] = 1;
+    count *= has_var(access->uses, schedule->vector) ? (double)box[schedule->vector] : 1;
+    return count * footprint_of(nest, access, one_vector).elements;
 }
 
 static bool is_aligned(const Nest *nest, const Access *access, int vector) {
