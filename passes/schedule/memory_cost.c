@@ -313,7 +313,8 @@ double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycl
         moving += memory.misses[level];
         exposed += memory.misses[level] * costs.exposed[level];
     }
-    double cycles = fmax(compute, moving) +
+    // The longer of the two, and up to a fifth more as the other nears it.
+    double cycles = sqrt(hypot(compute * compute, moving * moving)) +
                     (moving > compute ? exposed * compute / moving : exposed) + memory.waiting +
                     memory.packing;
     if (chain > MAX_CHAIN && nest->reduction->reducer == OP_ADD && nest->type != TYPE_I32)
