@@ -12,7 +12,7 @@ struct Call {
     const char *name;
     texc_op op;
     double number;
-    int64_t integer;
+    int64_t integer, end;
     const void *parts[3];
     const void *array; // of handles, or a shape
     int count;
@@ -60,12 +60,12 @@ static void *handles(const Call *call) {
     return (void *)items;
 }
 
-static Tensor *own_tensor(const Call *call) {
+static const texc_tensor *own_tensor(const Call *call) {
     const texc_tensor *handle = part(call, 0);
     if (tensor_handle(call->self, handle->tensor) != handle)
         fail(call->context, FAULT_INPUT, NULL, "%s does not belong to this program",
              handle->tensor->name);
-    return handle->tensor;
+    return handle;
 }
 
 static const char *given_name(const Call *call) {
@@ -106,10 +106,19 @@ const texc_error *texc_program_error(const texc_program *program) {
     return program ? program->mistake : &no_memory;
 }
 
-static const void *make_input(const Call *call) {
+static const void *make_placeholder(const Call *call) {
     Tensor *tensor = tensor_new(call->context, new_tensor_name(call), call->array, call->count);
-    const texc_tensor *handle = publish_tensor(call->self, tensor, NULL);
-    program_add_input(call->self->program, tensor);
+    return publish_tensor(call->self, tensor, NULL);
+}
+
+const texc_tensor *texc_build_placeholder(texc_program *program, const char *name,
+                                          const int64_t *shape, int rank) {
+    return BUILD(program, make_placeholder, .name = name, .array = shape, .count = rank);
+}
+
+static const void *make_input(const Call *call) {
+    const texc_tensor *handle = make_placeholder(call);
+    program_add_input(call->self->program, handle->tensor);
     return handle;
 }
 
@@ -118,14 +127,26 @@ const texc_tensor *texc_build_input(texc_program *program, const char *name, con
     return BUILD(program, make_input, .name = name, .array = shape, .count = rank);
 }
 
+static const void *make_constant_input(const Call *call) {
+    const texc_tensor *handle = make_input(call);
+    handle->tensor->is_constant = true;
+    return handle;
+}
+
+const texc_tensor *texc_build_constant_input(texc_program *program, const char *name,
+                                             const int64_t *shape, int rank) {
+    return BUILD(program, make_constant_input, .name = name, .array = shape, .count = rank);
+}
+
 static const void *make_constant(const Call *call) {
-    Tensor *tensor = tensor_new(call->context, new_tensor_name(call), call->array, call->count);
+    const texc_tensor *handle = make_placeholder(call);
+    Tensor *tensor = handle->tensor;
     if (tensor->size > 0)
         require(call->context, call->data, "the data");
     tensor->is_constant = true;
     tensor->data =
         duplicate(call->context, call->data, tensor_bytes(tensor, call->self->program->type), 1);
-    return publish_tensor(call->self, tensor, NULL);
+    return handle;
 }
 
 const texc_tensor *texc_build_constant(texc_program *program, const char *name,
@@ -170,7 +191,7 @@ const texc_tensor *texc_build_stage(texc_program *program, const char *name,
 }
 
 static const void *make_output(const Call *call) {
-    return expose_tensor(call->self, own_tensor(call));
+    return expose_tensor(call->self, own_tensor(call)->tensor);
 }
 
 void texc_build_output(texc_program *program, const texc_tensor *tensor) {
@@ -185,6 +206,15 @@ const texc_var *texc_build_var(texc_program *program, const char *name, int64_t 
     return BUILD(program, make_var, .name = name, .integer = extent);
 }
 
+static const void *make_range(const Call *call) {
+    return var_of_range(call->context, given_name(call), call->integer, call->end);
+}
+
+const texc_var *texc_build_range(texc_program *program, const char *name, int64_t begin,
+                                 int64_t end) {
+    return BUILD(program, make_range, .name = name, .integer = begin, .end = end);
+}
+
 static const void *make_index_constant(const Call *call) {
     return index_constant(call->context, call->integer);
 }
@@ -194,7 +224,7 @@ const texc_index *texc_build_index_constant(texc_program *program, int64_t const
 }
 
 static const void *make_index_var(const Call *call) {
-    return index_var(call->context, part(call, 0));
+    return operand_of_var(call->context, part(call, 0)).index;
 }
 
 const texc_index *texc_build_index_var(texc_program *program, const texc_var *var) {
@@ -238,7 +268,8 @@ static const void *make_load(const Call *call) {
             fail(call->context, FAULT_INPUT, NULL, "the padding of axis %d is outside 0 to 2^44",
                  axis);
     IndexList subscripts = LIST_OF(IndexList, handles(call), call->count);
-    return operand_load(call->context, own_tensor(call), (VarList){0}, subscripts, padding).value;
+    const texc_tensor *handle = own_tensor(call);
+    return operand_load(call->context, handle->tensor, handle->axes, subscripts, padding).value;
 }
 
 const texc_value *texc_build_load(texc_program *program, const texc_tensor *tensor,

@@ -3,10 +3,6 @@
 #include "api/errors.h"
 #include "api/names.h"
 
-const char *texc_version(void) {
-    return TEXC_VERSION;
-}
-
 const texc_tensor *tensor_handle(const texc_program *self, const Tensor *tensor) {
     return map_get(&self->handles, tensor);
 }
@@ -17,8 +13,9 @@ const texc_tensor *publish_tensor(texc_program *self, Tensor *tensor, const Stag
     texc_tensor *handle = NEW(self->context, texc_tensor);
     *handle = (texc_tensor){.tensor = tensor, .type = self->program->type};
     if (stage && stage_is_plain(stage))
-        for (int axis = 0; axis < tensor->rank; axis++)
-            handle->axis_names[axis] = stage->vars.items[axis]->name;
+        handle->axes = stage->vars;
+    for (int axis = 0; axis < handle->axes.count; axis++)
+        handle->axis_names[axis] = handle->axes.items[axis]->name;
     PUSH(self->context, self->tensors, tensor);
     map_put(self->context, &self->names, intern_string(self->context, tensor->name), tensor);
     map_put(self->context, &self->handles, tensor, handle);

@@ -3,12 +3,14 @@
 #define TEXC_API_TENSOR_H
 
 #include "api/texc.h"
+#include "ir/index.h"
 #include "ir/tensor.h"
 
 struct texc_tensor {
     Tensor *tensor;
     ElementType type;
     const char *axis_names[MAX_RANK];
+    VarList axes; // of the plain stage that defines it; the builder reads it in their ranges
 };
 
 bool type_from_dtype(texc_dtype dtype, ElementType *type); // false for an unknown one

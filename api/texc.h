@@ -5,7 +5,8 @@
  * A function that can fail returns NULL or false and, unless its `error` argument is NULL, stores
  * an error there for the caller to free. Every *_free function accepts NULL, and NULL options mean
  * the defaults. Strings are UTF-8; one that is returned as `const char *` lives as long as the
- * handle that it came from. Any number of threads may use a handle through a const pointer. */
+ * handle that it came from. Any number of threads may use a handle through a const pointer.
+ * Later versions may add functions, and members to any enumeration. */
 #ifndef TEXC_H
 #define TEXC_H
 
@@ -33,6 +34,8 @@ typedef struct texc_atom texc_atom;
 typedef struct texc_var texc_var;
 
 TEXC_API const char *texc_version(void);
+/* The most bytes that the machine, the cgroups and the address space limit allow this process. */
+TEXC_API size_t texc_memory_limit(void);
 /* Frees what is returned as `char *`. */
 TEXC_API void texc_string_free(char *string);
 
@@ -158,7 +161,6 @@ TEXC_API int texc_stage_condition_count(const texc_stage *stage);
 TEXC_API const texc_index *texc_stage_condition(const texc_stage *stage, int position);
 TEXC_API const texc_value *texc_stage_value(const texc_stage *stage);
 
-/* Later versions may add operations. */
 typedef enum {
     TEXC_OP_NUMBER = 1,
     TEXC_OP_INDEX = 2,  /* its one index, converted */
@@ -235,6 +237,12 @@ TEXC_API const texc_error *texc_program_error(const texc_program *program);
 
 TEXC_API const texc_tensor *texc_build_input(texc_program *program, const char *name,
                                              const int64_t *shape, int rank);
+/* An input that is the same on every run; texc_options_set_constant gives its elements. */
+TEXC_API const texc_tensor *texc_build_constant_input(texc_program *program, const char *name,
+                                                      const int64_t *shape, int rank);
+/* A tensor with no definition. A program that reads it compiles once it has been supplied. */
+TEXC_API const texc_tensor *texc_build_placeholder(texc_program *program, const char *name,
+                                                   const int64_t *shape, int rank);
 /* Copies `data`. */
 TEXC_API const texc_tensor *texc_build_constant(texc_program *program, const char *name,
                                                 const int64_t *shape, int rank, const void *data);
@@ -245,6 +253,10 @@ TEXC_API const texc_tensor *texc_build_stage(texc_program *program, const char *
 TEXC_API void texc_build_output(texc_program *program, const texc_tensor *tensor);
 
 TEXC_API const texc_var *texc_build_var(texc_program *program, const char *name, int64_t extent);
+/* A variable from `begin` to below `end`. A stage's axis is read in the range of its variable.
+ * The program holds it shifted to begin at 0, and is shown and read back so. */
+TEXC_API const texc_var *texc_build_range(texc_program *program, const char *name, int64_t begin,
+                                          int64_t end);
 TEXC_API const texc_index *texc_build_index_constant(texc_program *program, int64_t constant);
 TEXC_API const texc_index *texc_build_index_var(texc_program *program, const texc_var *var);
 /* TEXC_OP_ADD, SUB or MUL; or DIV or MOD, which floor, by a positive constant. */
@@ -306,7 +318,7 @@ TEXC_API bool texc_kernel_run_with(const texc_kernel *kernel, const void *const 
                                    texc_parallel_for *parallel_for, void *state,
                                    texc_error **error);
 
-/* A run is a list of steps. texc_kernel_profile runs once and times each. */
+/* A run is a list of steps. texc_kernel_profile runs once, and stores each one's `seconds`. */
 TEXC_API int texc_kernel_step_count(const texc_kernel *kernel);
 TEXC_API const char *texc_kernel_step_name(const texc_kernel *kernel, int step);
 TEXC_API double texc_kernel_step_flops(const texc_kernel *kernel, int step);

@@ -154,6 +154,34 @@ TEST(variables_may_be_used_again_in_other_reductions_and_stages) {
     CU_ASSERT(gives(compiled(context, p, NULL), &sample));
 }
 
+static const texc_value *entry(texc_program *p, const texc_tensor *tensor, const texc_var *var) {
+    const texc_index *at = texc_build_index_var(p, var);
+    return texc_build_load(p, tensor, &at, 1, NULL);
+}
+
+TEST(ranges_placeholders_and_constant_inputs_mean_what_they_do_in_text) {
+    texc_program *p = kept_program(context, texc_program_new(TEXC_F32));
+    const texc_tensor *k = texc_build_constant_input(p, "K", (int64_t[]){8}, 1);
+    const texc_tensor *w = texc_build_placeholder(p, "W", (int64_t[]){8}, 1);
+    const texc_var *i = texc_build_range(p, "i", 1, 8), *j = texc_build_range(p, "j", 3, 6);
+    const texc_tensor *t = texc_build_stage(p, "T", &i, 1, entry(p, k, i));
+    const texc_value *sum = texc_build_binary(p, TEXC_OP_ADD, entry(p, t, j), entry(p, w, j));
+    texc_build_output(p, texc_build_stage(p, "Y", &j, 1, sum));
+    const texc_program *written = parsed(context, "const K: f32[8]; W: f32[8] = ...\n"
+                                                  "T[i:1..8] = K[i]; Y[j:3..6] = T[j] + W[j]");
+    EXPECT_TEXT(shown(context, p, "text", NULL), shown(context, written, "text", NULL));
+
+    const float elements[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    texc_options *options = new_options(context);
+    texc_options_set_constant(options, "K", elements);
+    EXPECT_CONTAINS(refusal(context, p, options), "W is a placeholder");
+    CU_ASSERT(texc_program_supply(p, "W", NULL));
+    float y[3] = {0};
+    texc_kernel_run(compiled(context, p, options), (const void *[]){NULL, elements}, (void *[]){y},
+                    NULL);
+    CU_ASSERT(y[0] == 6 && y[1] == 8 && y[2] == 10);
+}
+
 typedef struct {
     texc_program *p;
     const texc_tensor *x;
@@ -184,6 +212,7 @@ TEST(the_first_mistake_is_kept) {
     EXPECT_MISTAKE(texc_build_input(a.p, "Z", NULL, -1), "a count is negative");
     EXPECT_MISTAKE(texc_build_constant(a.p, "Z", NULL, 0, NULL), "the data is NULL");
     EXPECT_MISTAKE(texc_build_var(a.p, "k", -2), "the extent of k");
+    EXPECT_MISTAKE(texc_build_range(a.p, "k", INT64_MIN, INT64_MAX), "texc_build_range: ");
     EXPECT_MISTAKE(texc_build_number(a.p, 0.5), "not an integer");
     EXPECT_MISTAKE(texc_build_unary(a.p, TEXC_OP_EXP, a.one), "needs floats");
     EXPECT_MISTAKE(texc_build_unary(a.p, TEXC_OP_ADD, a.one), "not an operation on 1 operand");

@@ -121,6 +121,7 @@ static size_t executable_bytes(void) {
     return bytes;
 }
 
+// Every fourth program reads out of bounds, and fails to compile.
 static void churn(Context *context, int count) {
     for (int n = 1; n <= count; n++) {
         char text[64];
@@ -138,11 +139,13 @@ static void churn(Context *context, int count) {
 }
 
 TEST(freed_kernels_give_back_their_memory) {
-    enum { KERNELS = 200 };
+    enum { ALLOWED_GROWTH = 50 << 10 };
+    const char *asked = getenv("TEXC_TEST_KERNELS");
+    int kernels = asked ? (int)strtol(asked, NULL, 10) : 200;
     churn(context, 20);
     size_t code = executable_bytes(), heap = mallinfo2().uordblks;
-    churn(context, KERNELS);
+    churn(context, kernels);
     CU_ASSERT_EQUAL(executable_bytes(), code);
     size_t after = mallinfo2().uordblks;
-    EXPECT(after < heap + 256 * KERNELS, "the heap grew by %zu bytes", after - heap);
+    EXPECT(after < heap + ALLOWED_GROWTH, "the heap grew by %zu bytes", after - heap);
 }

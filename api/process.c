@@ -1,0 +1,15 @@
+// What belongs to the process, and not to a handle.
+#include <sys/resource.h>
+
+#include "api/texc.h"
+#include "runtime/runtime.h"
+
+const char *texc_version(void) {
+    return TEXC_VERSION;
+}
+
+size_t texc_memory_limit(void) {
+    size_t limit = (size_t)rt_memory_limit("");
+    struct rlimit space;
+    return getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < limit ? space.rlim_cur : limit;
+}
