@@ -17,7 +17,8 @@ static const char opening[] =
     " *\n"
     " * Buffers are row-major. `threads` is the most to use; 0 is as many as the process may.\n"
     " * A run gives 0, or 1 for a NULL buffer, 2 for a misaligned one, 3 for an output that\n"
-    " * overlaps another buffer, and 4 if there is no memory for its workspace. */\n"
+    " * overlaps another buffer, 4 if there is no memory for its workspace, and 5 if this CPU\n"
+    " * lacks the object's instructions. */\n"
     "#ifndef TEXC_OBJECT_$N\n"
     "#define TEXC_OBJECT_$N\n"
     "\n"
@@ -31,6 +32,7 @@ static const char opening[] =
     "/* Runs in the caller's workspace, on the caller's threads, or both; either may be NULL. */\n"
     "static inline int $N_run_with($W);\n"
     "static inline size_t $N_workspace_bytes(void);\n"
+    "static inline int $N_suits_cpu(void);\n"
     "\n"
     "/* The rest is how they work. */\n"
     "\n"
@@ -53,9 +55,15 @@ static const char opening[] =
 
 static const char closing[] =
     "static TexcRtWorkspaces $N_workspaces;\n"
+    "static void *$N_constants_copy;\n"
     "\n"
-    "__attribute__((destructor)) static void $N_free_workspaces(void) {\n"
+    "__attribute__((destructor)) static void $N_free_memory(void) {\n"
     "    texc_rt_free_workspaces(&$N_table, &$N_workspaces);\n"
+    "    texc_rt_free(__atomic_exchange_n(&$N_constants_copy, NULL, __ATOMIC_ACQUIRE), $B);\n"
+    "}\n"
+    "\n"
+    "static inline int $N_suits_cpu(void) {\n"
+    "$F"
     "}\n"
     "\n"
     "static inline size_t $N_workspace_bytes(void) {\n"
@@ -64,6 +72,8 @@ static const char closing[] =
     "\n"
     "static inline int $N_run_with($W) {\n"
     "    static int default_threads;\n"
+    "    if (!$N_suits_cpu())\n"
+    "        return 5;\n"
     "    if (threads <= 0 && !(threads = __atomic_load_n(&default_threads, __ATOMIC_RELAXED))) {\n"
     "        threads = texc_rt_default_threads(\"\");\n"
     "        __atomic_store_n(&default_threads, threads, __ATOMIC_RELAXED);\n"
@@ -71,7 +81,10 @@ static const char closing[] =
     "    const void *inputs[] = {$INULL};\n"
     "    void *outputs[] = {$ONULL};\n"
     "    TexcRtCall call = {inputs, outputs, threads, workspace, parallel_for, state, NULL};\n"
-    "    return (int)texc_rt_run(&$N_table, &$N_workspaces, &call).status;\n"
+    "    TexcRtTable table = $N_table;\n"
+    "    if (!workspace)\n"
+    "        table.constants = texc_rt_on_huge_pages(table.constants, $B, &$N_constants_copy);\n"
+    "    return (int)texc_rt_run(&table, &$N_workspaces, &call).status;\n"
     "}\n"
     "\n"
     "static inline int $N_run($Pint threads) {\n"
@@ -202,6 +215,27 @@ static void write_table(Writer *self, const RtTable *table, Symbols symbols) {
            table->scratch_bytes, table->workers, table->slots);
 }
 
+// A test for each of the target's features that both GCC and Clang can ask a CPU about.
+static void add_feature_tests(Writer *self, const Target *target) {
+    static const char *const features[] = {
+        "sse3",       "ssse3",       "sse4.1",     "sse4.2",       "sse4a",
+        "popcnt",     "avx",         "avx2",       "fma",          "fma4",
+        "xop",        "bmi",         "bmi2",       "gfni",         "avx512f",
+        "avx512bw",   "avx512cd",    "avx512dq",   "avx512vl",     "avx512ifma",
+        "avx512vbmi", "avx512vbmi2", "avx512vnni", "avx512bitalg", "avx512vpopcntdq"};
+    Context *context = self->context;
+    const char *enabled = format(context, "%s,", target->features);
+    Text tests = {0};
+    for (int i = 0; i < COUNT_OF(features); i++)
+        if (strstr(enabled, format(context, "+%s,", features[i])))
+            append(context, &tests, " &&\n        __builtin_cpu_supports(\"%s\")", features[i]);
+    if (tests.chars) // the CPU is not yet known to a caller that is itself a constructor
+        append(context, &self->marks['F'], "    __builtin_cpu_init();\n    return 1%s;\n",
+               tests.chars);
+    else
+        append(context, &self->marks['F'], "    return 1;\n");
+}
+
 static uint32_t runtime_checksum(void) {
     uint32_t sum = 0;
     for (const char *c = runtime_text; *c; c++)
@@ -218,7 +252,9 @@ const char *object_header(const Compilation *compilation, const Plan *plan, Symb
     append(context, &self->marks['C'], "%s", compilation->passes.target.name);
     append(context, &self->marks['R'], "%s", runtime_text);
     append(context, &self->marks['V'], "0x%08" PRIx32, runtime_checksum());
+    append(context, &self->marks['B'], "%zu", compilation->loaded.constant_bytes);
     add_parameters(self, compilation);
+    add_feature_tests(self, &compilation->passes.target);
     EACH (function, plan->functions)
         append(context, &self->marks['D'], "TexcRtFunction %s%s;\n", symbols.function_prefix,
                (*function)->name);

@@ -50,3 +50,19 @@ void rt_free(void *memory, size_t bytes) {
     else
         free(memory);
 }
+
+const void *rt_on_huge_pages(const void *data, size_t bytes, void **copy) {
+    if (bytes < RT_LARGE)
+        return data;
+    void *shared = __atomic_load_n(copy, __ATOMIC_ACQUIRE);
+    if (shared)
+        return shared;
+    void *own = rt_allocate(bytes);
+    if (!own)
+        return data;
+    memcpy(own, data, bytes);
+    if (__atomic_compare_exchange_n(copy, &shared, own, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        return own;
+    rt_free(own, bytes);
+    return shared;
+}

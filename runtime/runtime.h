@@ -29,6 +29,9 @@ RT_LINKAGE double rt_memory_limit(const char *root);
 // Zeroed and aligned to RT_ALIGNMENT, on huge pages if it is large; NULL if it does not fit.
 RT_LINKAGE void *rt_allocate(size_t bytes);
 RT_LINKAGE void rt_free(void *memory, size_t bytes);
+// The same bytes: `data` if it is small or there is no room, else `*copy`, which the first call
+// allocates. Any number of threads may call it at once.
+RT_LINKAGE const void *rt_on_huge_pages(const void *data, size_t bytes, void **copy);
 
 // Threads
 

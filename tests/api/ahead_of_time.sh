@@ -100,6 +100,40 @@ END
 "$cc" host.c -ldl -o host
 ./host
 
+# Large constants move to huge pages, unless the caller sees to the memory.
+echo 'A: f32[600]; K: f32[600, 500]; Y[j] = sum(k) A[k] * (K[k, j] % 7)' > large.tx
+cat > weights.c <<'END'
+#include "large.h"
+
+int main(void) {
+    static float a[600], y[500];
+    a[599] = 1;
+    char *workspace = malloc(large_workspace_bytes() + 1);
+    for (int run = 0; run < 3; run++) {
+        y[499] = -1;
+        int status = large_run_with(a, y, 1, run == 0 ? workspace : NULL, NULL, NULL);
+        if (status != 0)
+            return status;
+        if (y[499] != (599 * 500 + 499) % 7 || !large_constants_copy != (run == 0))
+            return 100;
+    }
+    free(workspace);
+}
+END
+link_weights() {
+    "$texc" compile large.tx --const K --input K=iota --cpu "$1" -o large.o
+    "$cc" "${strict[@]}" weights.c large.o -o weights
+}
+link_weights native
+./weights
+
+if [[ $(uname -m) == x86_64 ]] && type qemu-x86_64 &> /dev/null; then
+    link_weights x86-64-v3
+    status=0
+    qemu-x86_64 -cpu Nehalem weights || status=$?
+    [[ $status == 5 ]]
+fi
+
 if [[ $(uname -m) == x86_64 ]]; then
     make_objects neon
     if type aarch64-linux-gnu-gcc qemu-aarch64 &> /dev/null; then
