@@ -40,7 +40,7 @@ static const Option options[] = {
     {"--threads", "N", COUNT, TAKES_PROGRAM, FIELD(threads),
      "default: the CPUs that affinity and the cgroup quota allow"},
     {"--dtype", "f32|f64|i32", CHOICE, TAKES_PROGRAM, FIELD(dtype),
-     "the element type (default f32)"},
+     "the element type, in place of the file's"},
     {"--math", "precise|fast", CHOICE, TAKES_PROGRAM, FIELD(math),
      "fast allows algorithms with fewer multiplications"},
     {"--cpu", "NAME", WORD, TAKES_PROGRAM, FIELD(cpu), "compile for this CPU, such as x86-64-v3"},

@@ -62,6 +62,12 @@ void json_number(Json *json, const char *key, double value) {
     printf("%s", isfinite(value) ? digits : "null");
 }
 
+void json_figure(Json *json, const char *key, double value) {
+    char digits[32];
+    (void)snprintf(digits, sizeof digits, "%.6g", value);
+    json_number(json, key, value == floor(value) ? value : strtod(digits, NULL));
+}
+
 void json_bool(Json *json, const char *key, bool value) {
     start_value(json, key);
     printf("%s", value ? "true" : "false");

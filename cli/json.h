@@ -15,6 +15,8 @@ void json_close(Json *json, char bracket);
 // NULL, NaN and the infinities are null.
 void json_string(Json *json, const char *key, const char *value);
 void json_number(Json *json, const char *key, double value);
+// A measurement, without the digits that mean nothing.
+void json_figure(Json *json, const char *key, double value);
 void json_bool(Json *json, const char *key, bool value);
 
 #endif

@@ -167,9 +167,9 @@ static void json_run(const Run *run) {
     json_number(&json, "threads", texc_kernel_threads(run->compiled->kernel));
     json_number(&json, "workspace_bytes",
                 (double)texc_kernel_workspace_bytes(run->compiled->kernel));
-    json_number(&json, "compile_ms", run->compiled->compile_seconds * 1e3);
-    json_number(&json, "run_ms", run->seconds * 1e3);
-    json_number(&json, "gflops", run->gflops);
+    json_figure(&json, "compile_ms", run->compiled->compile_seconds * 1e3);
+    json_figure(&json, "run_ms", run->seconds * 1e3);
+    json_figure(&json, "gflops", run->gflops);
     if (subject->arguments->check) {
         json_open(&json, "check", '{');
         json_comparison(&json, run->comparison);

@@ -30,7 +30,7 @@ static const char *bound_name(const Result *result) {
 static void json_figures(Json *json, const Score *score) {
     json_string(json, "status", outcome_names[score->outcome]);
     for (int i = 0; i < FIGURE_COUNT; i++)
-        json_number(json, figure_names[i], figure_of(score, i));
+        json_figure(json, figure_names[i], figure_of(score, i));
 }
 
 static void json_measurements(Json *json, const Result *result, int score_count) {
@@ -38,8 +38,8 @@ static void json_measurements(Json *json, const Result *result, int score_count)
     json_number(json, "threads", result->threads);
     json_number(json, "flops", result->flops);
     json_number(json, "bytes", result->bytes);
-    json_number(json, "peak_gflops", result->roofline.flops_per_second * 1e-9);
-    json_number(json, "peak_gbytes_per_second", result->roofline.bytes_per_second * 1e-9);
+    json_figure(json, "peak_gflops", result->roofline.flops_per_second * 1e-9);
+    json_figure(json, "peak_gbytes_per_second", result->roofline.bytes_per_second * 1e-9);
     json_string(json, "bound", bound_name(result));
     json_open(json, "contestants", '[');
     for (const Score *score = result->scores; score < result->scores + score_count; score++) {

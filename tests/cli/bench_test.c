@@ -29,7 +29,7 @@ TEST(bench_gives_consistent_figures_at_the_top_of_its_json) {
     double flops = json_number_at(context, timed, "gflops") * median * 1e6;
     EXPECT(least > 0 && least <= median && json_number_at(context, timed, "compile_ms") > 0, "%s",
            timed.out);
-    EXPECT(fabs(flops - 24) < 1e-6, "%g operations", flops);
+    EXPECT(fabs(flops - 24) < 1e-3, "%g operations", flops);
     EXPECT(json_number_at(context, timed, "peak_share") > 0, "%s", timed.out);
     EXPECT_CONTAINS(json_text_at(context, timed, "profile/0/stage"), "Y");
 }
@@ -50,6 +50,15 @@ TEST(hand_kernels_are_prepared_once_and_checked) {
     EXPECT_TEXT(json_text_at(context, raced, "contestants/3/status"), "wrong");
     EXPECT(count_files("ran") == 0, "a shell saw the path");
     EXPECT(count_files("texc-") == 0, "a temporary file is left");
+}
+
+TEST(a_hand_kernel_may_be_a_shared_library) {
+    enter_folder(context);
+    write_kernel(context, "copy.c", "y[i] = a[i] * prepared;");
+    // NOLINTNEXTLINE(cert-env33-c)
+    CU_ASSERT_EQUAL(system("cc -shared -fPIC copy.c -o libcopy.so"), 0);
+    Outcome raced = BENCH("copy.tx", "--vs", "libcopy.so", "--csv");
+    EXPECT_CONTAINS(EXPECT_STATUS(raced, 0).out, "libcopy.so,ok,");
 }
 
 static void name_no_compiler(void) {
