@@ -21,7 +21,7 @@ if(TEXC_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TEXC_SANITIZE)
-  add_compile_options(-g -fsanitize=${TEXC_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-O1 -g1 -fsanitize=${TEXC_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${TEXC_SANITIZE})
   # This check reads the bytes before a function, and generated code may begin a mapping.
   add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=function>)
@@ -64,6 +64,7 @@ add_subdirectory(fuzz EXCLUDE_FROM_ALL) # even without TEXC_FUZZ, for clang-tidy
 if(TEXC_PYTHON)
   add_subdirectory(python)
 endif()
+include(cmake/Licences.cmake)
 # A wheel has its own layout, and a sanitized library is of no use to an ordinary program.
 if(NOT SKBUILD AND NOT TEXC_SANITIZE)
   include(cmake/Install.cmake)

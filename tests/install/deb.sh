@@ -7,3 +7,5 @@ cpack --config "$subject/CPackConfig.cmake" -B "$scratch"
 dpkg-deb --extract texc_*.deb unpacked
 unpacked/usr/bin/texc run "$root/examples/matmul.tx" --check
 test -s unpacked/usr/include/texc.h
+test -s unpacked/usr/share/doc/texc/LICENSE
+[[ $(dpkg-deb --field texc_*.deb Depends) == *libllvm* ]] || test -s unpacked/usr/share/doc/texc/LICENSE.LLVM

@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 cmake --install "$subject" --prefix "$scratch/elsewhere"
 mv elsewhere prefix
 prefix/bin/texc run "$root/examples/matmul.tx" --check
-[[ $(prefix/bin/texc bench "$root/examples/matmul.tx" --vs naive --time 0.01 2>&1) != *"not installed"* ]]
+[[ $(prefix/bin/texc bench "$root/examples/matmul.tx" --vs naive --time 0.01 --csv) == *,naive,ok,* ]]
 grep -q '^.SH TEXC RUN' prefix/share/man/man1/texc.1
 
 cp -r "$root/tests/install/consumer" .

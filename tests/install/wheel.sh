@@ -7,6 +7,10 @@ unset PYTHONPATH
 python3 -m venv venv
 venv/bin/pip install --quiet --disable-pip-version-check "$subject"
 
+for library in LLVM CJSON ZSTD; do
+    test -s venv/lib/*/site-packages/texc-*.dist-info/licenses/LICENSE.$library
+done
+
 export LD_DEBUG=files LD_DEBUG_OUTPUT=$scratch/loaded
 venv/bin/texc run "$root/examples/matmul.tx" --check
 venv/bin/texc bench "$root/examples/matmul.tx" --vs naive --time 0.01
