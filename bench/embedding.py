@@ -4,13 +4,17 @@ PYTHONPATH=build/python:examples build/venv/bin/python bench/embedding.py
 """
 
 import argparse
+import ctypes
 import json
+import os
 import statistics
 import subprocess
+import tempfile
 import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from dilated_attention import Attention
@@ -19,12 +23,17 @@ import texc
 
 ROOT = Path(__file__).resolve().parents[1]
 TINY = "X: f32[4]; Y[i] = X[i] + 1"
+CONVOLUTION = ROOT / "examples/conv_direct.tx"
+OBJECT_CALLER = """#include "conv.h"
+int run(const float *input, float *output) { return conv_run(input, output, 0); }
+"""
 ROUNDS = 7
+TURN_SECONDS = 0.25
 
 
-def median_ms(call: Callable[[], object], seconds: float = 0.5) -> float:
+def median_ms(call: Callable[[], object]) -> float:
     times: list[float] = []
-    end = time.perf_counter() + seconds
+    end = time.perf_counter() + TURN_SECONDS
     while time.perf_counter() < end:
         times.append(timeit.timeit(call, number=1))
     return statistics.median(times) * 1e3
@@ -52,19 +61,63 @@ def report_calls(build: Path) -> None:
         print(f"{statement}: {statistics.median(batches) / 100_000 * 1e9:.0f} ns")
 
 
-def report_convolution(build: Path, threads: int) -> None:
-    path = ROOT / "examples/conv_direct.tx"
+def convolution_arrays() -> tuple[Any, ...]:
+    """The image and the filters."""
     random = np.random.default_rng(0)
-    arrays = {t.name: random.random(t.shape, np.float32) for t in texc.compile(path).inputs}
-    kernel = texc.compile(path, constants={"K": arrays.pop("K")}, threads=threads)
-    flags = f"--const K --threads {threads} --time 0.5 --json".split()
+    return tuple(random.random(t.shape, np.float32) for t in texc.compile(CONVOLUTION).inputs)
+
+
+def report_convolution(build: Path, threads: int) -> None:
+    image, filters = convolution_arrays()
+    kernel = texc.compile(CONVOLUTION, constants={"K": filters}, threads=threads)
+    flags = f"--const K --threads {threads} --time {TURN_SECONDS} --json".split()
 
     def from_command() -> float:
-        report = json.loads(subprocess.check_output([build / "texc", "bench", path, *flags]))
+        report = json.loads(subprocess.check_output([build / "texc", "bench", CONVOLUTION, *flags]))
         return float(report["median_ms"])
 
-    python, command, ratio = take_turns(lambda: median_ms(lambda: kernel(**arrays)), from_command)
+    python, command, ratio = take_turns(lambda: median_ms(lambda: kernel(image)), from_command)
     print(f"convolution: {python:.3f} ms from Python, {command:.3f} in texc bench: {ratio:.3f}x")
+
+
+def load_object(build: Path, filters: Any, threads: int) -> ctypes.CDLL:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        np.save(folder / "k.npy", filters)
+        (folder / "caller.c").write_text(OBJECT_CALLER)
+        flags = f"--const K --input K=k.npy --threads {threads} -o conv.o".split()
+        subprocess.check_call([build / "texc", "compile", CONVOLUTION, *flags], cwd=folder)
+        link = ["-O2", "-shared", "-fPIC", "-pthread", "caller.c", "conv.o", "-o", "conv.so"]
+        subprocess.check_call(["cc", *link], cwd=folder)
+        return ctypes.CDLL(str(folder / "conv.so"))
+
+
+def report_object(build: Path, threads: int) -> None:
+    image, filters = convolution_arrays()
+    kernel = texc.compile(CONVOLUTION, constants={"K": filters}, threads=threads)
+    library = load_object(build, filters, threads)
+    wanted = kernel(image)
+    out = np.zeros_like(wanted)
+    pointers = [ctypes.c_void_p(array.ctypes.data) for array in (image, out)]
+    library.run(*pointers)
+    np.testing.assert_array_equal(out, wanted)
+    ahead, jit, ratio = take_turns(
+        lambda: median_ms(lambda: library.run(*pointers)),
+        lambda: median_ms(lambda: kernel(image, out=out)),
+    )
+    print(f"convolution: {ahead:.3f} ms ahead of time, {jit:.3f} from the JIT: {ratio:.3f}x")
+
+
+def report_one_cpu() -> None:
+    image, filters = convolution_arrays()
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    many, one = (texc.compile(CONVOLUTION, constants={"K": filters}, threads=n) for n in (16, 1))
+    crowded, alone, ratio = take_turns(
+        lambda: median_ms(lambda: many(image)), lambda: median_ms(lambda: one(image))
+    )
+    os.sched_setaffinity(0, allowed)
+    print(f"on one CPU: {crowded:.3f} ms with 16 threads, {alone:.3f} with 1: {ratio:.3f}x")
 
 
 def report_attention(threads: int) -> None:
@@ -85,6 +138,8 @@ if __name__ == "__main__":
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     parser.add_argument("--threads", type=int, default=1, help="for texc (default: 1)")
     arguments = parser.parse_args()
+    report_one_cpu()  # first, while the pool has no threads on other CPUs
     report_calls(arguments.build)
     report_convolution(arguments.build, arguments.threads)
+    report_object(arguments.build.resolve(), arguments.threads)
     report_attention(arguments.threads)
