@@ -21,8 +21,6 @@ enum {
     LANES = 500
 };
 
-enum { MAX_PREFETCH_LINES = 4, MAX_PREFETCH_REUSE = 64 };
-
 typedef struct {
     int depth;
     int64_t extent;
@@ -150,39 +148,29 @@ static int compare_depths(const void *a, const void *b) {
     return ((const Axis *)a)->depth - ((const Axis *)b)->depth;
 }
 
-// A panel is the part of a pack that the tiles of some loops all read. Prefetching the next one is
-// spread evenly over those tiles.
+// Prefetching the next panel is spread evenly over the tiles that read this one.
 static void plan_prefetch(const Packer *packer, const Access *access, Pack *pack) {
     Context *context = packer->context;
     const Nest *nest = packer->nest;
     const Index *turn = index_constant(context, 0);
-    int64_t turns = 1, panel = 1, step_size = 1;
+    int64_t turns = prefetch_turns(nest, packer->schedule, access), panel = 1, step_size = 1;
+    if (turns == 0)
+        return;
     int depth = 0;
     for (int i = 0; i < nest->outputs; i++) {
         int v = packer->schedule->order[i];
         int64_t tiles = tiles_per_block(packer->schedule, v);
         if (has_var(access->uses, v) || tiles == 1)
             continue;
-        if (tiles > MAX_PREFETCH_REUSE / turns)
-            return;
         depth = depth ? depth : TILE_LOOPS + i;
         turn = index_add_scaled(context, tile_in_block(packer, v), turn, tiles);
-        turns *= tiles;
     }
     EACH (axis, packer->axes) {
         panel *= axis->depth > depth ? axis->extent : 1;
         step_size *= axis->depth >= UNROLLED_STEPS ? axis->extent : 1;
     }
-    int64_t share = ceil_div(step_size, turns),
-            cache = nest->target->cache_bytes[1] / nest->element_bytes;
-    pack->prefetch_lines =
-        (int)min64(ceil_div(share * nest->element_bytes, CACHE_LINE_BYTES), INT32_MAX);
-    bool is_far = pack->stage->tensor->size > cache / 2 ||
-                  (access->tensor->is_constant && nest->has_cold_constants);
-    if (turns == 1 || access->windowed || !is_far || panel > cache / 2 ||
-        pack->prefetch_lines > MAX_PREFETCH_LINES)
-        return;
-
+    int64_t share = ceil_div(step_size, turns);
+    pack->prefetch_lines = (int)ceil_div(share * nest->element_bytes, CACHE_LINE_BYTES);
     pack->prefetch =
         index_add_scaled(context, index_constant(context, panel), turn, panel / step_size * share);
     EACH (axis, packer->axes)
@@ -239,7 +227,6 @@ Pack make_pack(const Nest *nest, const Schedule *schedule, const Access *access,
     Pack pack = {
         .stage = stage,
         .operand = value_guard(context, remaining_conditions(nest, schedule, access), load, fill)};
-    if (packer.is_ahead)
-        plan_prefetch(&packer, access, &pack);
+    plan_prefetch(&packer, access, &pack);
     return pack;
 }

@@ -35,6 +35,7 @@ ScheduleList schedule_stage(Planner *planner, Stage *stage, Role role, Nest *nes
     simplify_stage(program, stage);
     join_contiguous_loops(program, stage);
     *nest = nest_of(program, stage, &options->target);
+    nest->has_cold_constants = planner->constant_bytes > (double)options->target.cache_bytes[1];
     int threads = role == ROLE_STEP ? options->threads : 1;
     ScheduleList schedules = {0};
     if (options->random_schedules)
@@ -46,6 +47,7 @@ ScheduleList schedule_stage(Planner *planner, Stage *stage, Role role, Nest *nes
     if (!split_dilated_output(program, nest, split))
         return schedules;
     Nest split_nest = nest_of(program, split, &options->target);
+    split_nest.has_cold_constants = nest->has_cold_constants;
     ScheduleList others = find_schedules(&split_nest, role, threads);
     if (others.items[0].cycles >= schedules.items[0].cycles)
         return schedules;
@@ -102,7 +104,6 @@ void plan_stage(Planner *planner, Stage *stage) {
     Nest *nest = NEW(context, Nest);
     ScheduleList candidates =
         schedule_stage(planner, stage, tensor->is_constant ? ROLE_SETUP : ROLE_STEP, nest);
-    nest->has_cold_constants = planner->constant_bytes > (double)options->target.cache_bytes[1];
     int chosen = 0;
     if (options->choose && !tensor->is_constant && !planner->is_packing)
         chosen = options->choose(options->choose_state, planner->scheduled++, candidates.count);

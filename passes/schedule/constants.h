@@ -21,6 +21,7 @@ static const struct {
     double region[CACHE_LEVELS];  // more, if it is far from the others
     double exposed[CACHE_LEVELS]; // share of the moving that is not hidden, when computing takes
                                   // longer
+    double unprefetched;          // more, for a pack whose next panel is not prefetched
     double store;                 // lines moved for each that is written
     double runs, regions;         // how many of each the prefetchers follow at once
     double first_eviction, last_eviction; // how full a cache is when reuse starts to fail, and ends
@@ -46,6 +47,7 @@ static const struct {
     .run = {0.57, 1.3, 31},
     .region = {0.87, 0.6, 13},
     .exposed = {0.023, 0.16, 0.26},
+    .unprefetched = 0.3,
     .store = 1.2,
     .runs = 32,
     .regions = 14,

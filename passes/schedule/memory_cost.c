@@ -13,8 +13,10 @@ enum {
     MAX_MODELLED = 8, // accesses
     PAGE_BYTES = 4096,
     HUGE_PAGE_BYTES = 2 << 20,
-    LONG_RUN = 64,    // lines
-    MAX_CHAIN = 8192, // terms added one after another, beyond which rounding errors build up
+    LONG_RUN = 64,           // lines
+    MAX_PREFETCH_TURNS = 64, // with more, the misses of the first no longer matter
+    MAX_PREFETCH_LINES = 4,  // in one step of the reduction
+    MAX_CHAIN = 8192,        // terms added one after another, beyond which rounding errors build up
 };
 
 static const double max_halo_growth = 1.7;
@@ -62,6 +64,27 @@ VarSet haloed_vars(const Nest *nest, const Schedule *schedule, const Access *acc
 double halo_growth(const Nest *nest, const Schedule *schedule, const Access *access) {
     VarSet haloed = haloed_vars(nest, schedule, access);
     return haloed ? growth_along(nest, schedule, access, __builtin_ctz(haloed)) : 1;
+}
+
+int64_t prefetch_turns(const Nest *nest, const Schedule *schedule, const Access *access) {
+    double cache = (double)nest->target->cache_bytes[1] / nest->element_bytes, turns = 1, panel = 1,
+           step = 1;
+    bool is_far = (double)access->tensor->size > cache / 2 ||
+                  (access->tensor->is_constant && nest->has_cold_constants);
+    if (packing_of(nest, schedule, access) != PACK_AHEAD || access->windowed || !is_far)
+        return 0;
+    for (int i = 0; i < nest->vars.count; i++) {
+        int v = schedule->order[i];
+        if (!has_var(access->uses, v)) {
+            turns *= v < nest->outputs ? (double)tiles_per_block(schedule, v) : 1;
+            continue;
+        }
+        step *= (double)schedule->tile[v];
+        panel *= (double)(turns > 1 ? schedule->block[v] : schedule->tile[v]);
+    }
+    bool pays = turns > 1 && turns <= MAX_PREFETCH_TURNS && panel <= cache / 3 &&
+                step / turns * nest->element_bytes <= MAX_PREFETCH_LINES * CACHE_LINE_BYTES;
+    return pays ? (int64_t)turns : 0;
 }
 
 static double count_lines(const Nest *nest, Footprint footprint) {
@@ -265,6 +288,11 @@ MemoryCost memory_cost(const Nest *nest, const Schedule *schedule) {
             cost.waiting += stream->misses[level] * (costs.run[level] / stream->run_lines +
                                                      costs.region[level] / stream->region_lines);
         }
+    for (const Stream *stream = traffic.streams; stream < traffic.streams + traffic.count; stream++)
+        if (packing_of(nest, schedule, stream->access) == PACK_AHEAD &&
+            !prefetch_turns(nest, schedule, stream->access))
+            cost.waiting += costs.unprefetched *
+                            (stream->misses[1] * costs.line[1] + stream->misses[2] * costs.line[2]);
     if (reduction_blocks > 1) {
         Footprint output = footprint_of(nest, store, nest->extent);
         cost.misses[1] += count_lines(nest, output) *

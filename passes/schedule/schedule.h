@@ -95,6 +95,10 @@ enum { MAX_SEGMENTS = 12 };
 
 int cut_into_segments(const Nest *nest, const Schedule *schedule, int var, Segment *segments);
 
+// A panel is the part of a pack that all the tiles of some loops read. If the next one is worth
+// prefetching meanwhile, this is the number of those tiles; else 0.
+int64_t prefetch_turns(const Nest *nest, const Schedule *schedule, const Access *access);
+
 // The access whose loads are used one after another while the others wait in registers, or NULL.
 const Access *streamed_access(const Nest *nest, const Schedule *schedule);
 

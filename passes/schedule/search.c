@@ -7,10 +7,10 @@
 #include "passes/schedule/cost.h"
 
 enum {
-    FINALISTS = 10,
-    FINALISTS_PER_KIND = 3,
+    FINALISTS = 16,
+    FINALISTS_PER_VECTOR = 10,
     MAX_UNROLLED = 11,       // extent of a reduction variable that is unrolled whole
-    MAX_INSTRUCTIONS = 2600, // which LLVM compiles in about 60 ms
+    MAX_INSTRUCTIONS = 2000, // which LLVM compiles in some tens of milliseconds
     MAX_PLAIN_VECTORS = 16,  // in the tile of a stage with no reduction
 };
 
@@ -25,7 +25,7 @@ typedef struct {
 static double code_penalty(const Search *search, double instructions) {
     double excess =
         instructions / (search->role == ROLE_STEP ? MAX_INSTRUCTIONS : MAX_INSTRUCTIONS / 8.0);
-    return 1 + (search->role == ROLE_SETUP ? 1 : 0.03) * excess + 4 * fmax(excess - 1, 0);
+    return 1 + (search->role == ROLE_SETUP ? 1 : 0.03) * excess + 2 * fmax(excess - 1, 0);
 }
 
 static bool packs_changing_operand(const Nest *nest, const Schedule *schedule) {
@@ -35,20 +35,31 @@ static bool packs_changing_operand(const Nest *nest, const Schedule *schedule) {
     return false;
 }
 
-// The instruction costs cannot judge between kinds, so each is given places among the finalists.
+// 1, 2 to 3, 4 to 7, and so on.
+static int width_class(const Nest *nest, const Schedule *schedule) {
+    return __builtin_clzll((uint64_t)(schedule->tile[schedule->vector] / nest->lanes));
+}
+
+// Tiles of one kind meet the caches alike, so only the one with the cheapest instructions goes on.
 static bool is_same_kind(const Nest *nest, const Schedule *a, const Schedule *b) {
-    return a->vector == b->vector &&
+    VarSet outputs = (VarSet)((1ULL << nest->outputs) - 1);
+    return width_class(nest, a) == width_class(nest, b) && (a->shared < 0) == (b->shared < 0) &&
+           ((tiled_vars(nest, a) ^ tiled_vars(nest, b)) & outputs) == 0 &&
            packs_changing_operand(nest, a) == packs_changing_operand(nest, b);
 }
 
 static void admit(Search *search, const Schedule *schedule) {
     ScheduleList *list = &search->finalists;
-    int rivals = 0, dropped = -1;
+    int rivals = 0, dropped = list->count == FINALISTS ? FINALISTS - 1 : -1;
+    if (dropped >= 0 && list->items[dropped].cycles <= schedule->cycles)
+        return;
     for (int i = 0; i < list->count; i++)
-        if (is_same_kind(search->nest, &list->items[i], schedule) && ++rivals == FINALISTS_PER_KIND)
+        if (list->items[i].vector == schedule->vector &&
+            (++rivals == FINALISTS_PER_VECTOR ||
+             is_same_kind(search->nest, &list->items[i], schedule))) {
             dropped = i;
-    if (dropped < 0 && list->count == FINALISTS)
-        dropped = FINALISTS - 1;
+            break;
+        }
     if (dropped >= 0 && list->items[dropped].cycles <= schedule->cycles)
         return;
 
@@ -361,7 +372,7 @@ ScheduleList find_schedules(const Nest *nest, Role role, int threads) {
     ScheduleList settled = LIST_OF(ScheduleList, finalists, 0);
     double least = INFINITY;
     EACH (finalist, search.finalists) {
-        if (finalist->cycles / threads > 1.15 * least) // memory can only add to it
+        if (finalist->cycles / threads > 1.05 * least) // memory can only add to it
             break;
         *finalist = settle(&search, *finalist);
         least = fmin(least, finalist->cycles);

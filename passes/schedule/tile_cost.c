@@ -242,7 +242,7 @@ static double tile_cycles(const Nest *nest, const Schedule *schedule, const int6
            costs.tile_start;
 }
 
-static double count_instructions(const Nest *nest, const Schedule *schedule) {
+static double count_instructions(const Nest *nest, const Schedule *schedule, Edges edges) {
     int64_t box[MAX_VARS];
     tile_box(nest, schedule, 0, box);
     double tiles = 1, steps = 1;
@@ -255,9 +255,12 @@ static double count_instructions(const Nest *nest, const Schedule *schedule) {
         *(v < nest->outputs ? &tiles : &steps) *=
             copies * (v < nest->outputs || is_one_step ? 1 : (double)schedule->tile[v]);
     }
+    // Masks, tests and shuffles take LLVM several times as long as plain instructions.
+    Work step = step_work(nest, schedule, box), output = output_work(nest, schedule, box);
+    double edge_weight = edges.needs_mask + (edges.tested > 0);
     double reduction =
-        nest->reduction ? steps * work_instructions(step_work(nest, schedule, box)) + 50 : 0;
-    return tiles * (reduction + work_instructions(output_work(nest, schedule, box)) + 20);
+        nest->reduction ? steps * (work_instructions(step) + edge_weight * step.loads) + 50 : 0;
+    return tiles * (reduction + work_instructions(output) + output.shuffles + 20);
 }
 
 TileCost tile_cost(const Nest *nest, const Schedule *schedule) {
@@ -288,6 +291,6 @@ TileCost tile_cost(const Nest *nest, const Schedule *schedule) {
         if (!remainders)
             break;
     }
-    cost.instructions = count_instructions(nest, schedule);
+    cost.instructions = count_instructions(nest, schedule, edges);
     return cost;
 }
