@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#include "api/arithmetic.h"
+#include "ir/arithmetic.h"
 
 enum { PAGE_ELEMENTS = 64 };
 

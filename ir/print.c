@@ -1,6 +1,7 @@
 // Stages and programs. docs/notation.md describes what this writes.
 #include <stdlib.h>
 
+#include "ir/arithmetic.h"
 #include "ir/printer.h"
 
 enum { MAX_PRINTED_ELEMENTS = 64 };
@@ -125,7 +126,7 @@ static void emit_data(Printer *printer, const Tensor *tensor, ElementType type) 
     EMIT(printer, "[");
     for (int64_t i = 0; i < tensor->size; i++)
         EMIT(printer, "%s%s", i > 0 ? ", " : "",
-             number_text(printer->context, tensor_element(tensor, type, i), type == TYPE_F32));
+             number_text(printer->context, element_at(type, tensor->data, i), type == TYPE_F32));
     EMIT(printer, "]");
 }
 

@@ -39,11 +39,3 @@ const char *type_name(ElementType type) {
 int type_size(ElementType type) {
     return type == TYPE_F64 ? 8 : 4;
 }
-
-double tensor_element(const Tensor *tensor, ElementType type, int64_t position) {
-    if (type == TYPE_F32)
-        return ((const float *)tensor->data)[position];
-    if (type == TYPE_F64)
-        return ((const double *)tensor->data)[position];
-    return ((const int32_t *)tensor->data)[position];
-}

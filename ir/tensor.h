@@ -31,7 +31,5 @@ int tensor_position(TensorList tensors, const Tensor *tensor); // -1 when absent
 
 const char *type_name(ElementType type);
 int type_size(ElementType type);
-// An element of a tensor that has data.
-double tensor_element(const Tensor *tensor, ElementType type, int64_t position);
 
 #endif

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "frontend/openvino/constants.h"
+#include "ir/arithmetic.h"
 
 enum { MAX_STAGE_STEPS = 1 << 20 };
 
@@ -28,31 +29,6 @@ static int64_t index_at(const Point *point, const Index *index) {
     EACH (term, index->terms)
         sum += term->coefficient * atom_at(point, term->atom);
     return sum;
-}
-
-static double apply(Op op, double a, double b, double c) {
-    switch (op) {
-    case OP_ADD: return a + b;
-    case OP_SUB: return a - b;
-    case OP_MUL: return a * b;
-    case OP_DIV: return a / b;
-    case OP_MOD: return fmod(a, b) * b < 0 ? fmod(a, b) + b : fmod(a, b);
-    case OP_MAX: return a > b || isnan(a) ? a : b;
-    case OP_MIN: return a < b || isnan(a) ? a : b;
-    case OP_POW: return pow(a, b);
-    case OP_LESS: return a < b;
-    case OP_EQUAL: return a == b;
-    case OP_SELECT: return a != 0 ? b : c;
-    case OP_NEG: return -a;
-    case OP_ABS: return fabs(a);
-    case OP_RELU: return a < 0 ? 0 : a;
-    case OP_FLOOR: return floor(a);
-    case OP_SQRT: return sqrt(a);
-    case OP_EXP: return exp(a);
-    case OP_LOG: return log(a);
-    case OP_TANH: return tanh(a);
-    default: return erf(a);
-    }
 }
 
 // Gives `vars` the values of their row-major `position`, on top of the first `outer` variables.
@@ -88,7 +64,8 @@ static double reduction_at(Point *point, const Value *reduction) {
     int64_t terms = (int64_t)var_points(reduction->vars);
     for (int64_t term = 0; term < terms; term++) {
         move_to(point, outer, reduction->vars, term);
-        total = apply(reduction->reducer, total, value_at(point, reduction->args[0]), 0);
+        total =
+            compute(TYPE_F64, reduction->reducer, total, value_at(point, reduction->args[0]), 0);
     }
     point->vars.count = outer;
     return total;
@@ -106,7 +83,7 @@ static double value_at(Point *point, const Value *value) {
     double args[3] = {0};
     for (int i = 0; i < op_info(value->op)->arity; i++)
         args[i] = value_at(point, value->args[i]);
-    return apply(value->op, args[0], args[1], args[2]);
+    return compute(TYPE_F64, value->op, args[0], args[1], args[2]);
 }
 
 // Infinite if it reads a tensor that is not known.

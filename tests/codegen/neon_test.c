@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "api/arithmetic.h"
 #include "api/texc.h"
+#include "ir/arithmetic.h"
 #include "tests/fenced.h"
 #include "tests/test.h"
 

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "api/arithmetic.h"
+#include "ir/arithmetic.h"
 #include "tests/codegen/forms.h"
 #include "tests/fenced.h"
 #include "tests/test.h"

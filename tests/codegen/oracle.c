@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "api/arithmetic.h"
+#include "ir/arithmetic.h"
 #include "tests/fenced.h"
 #include "tests/test.h"
 

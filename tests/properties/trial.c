@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "api/arithmetic.h"
 #include "api/interpret.h"
+#include "ir/arithmetic.h"
 #include "ir/verify.h"
 #include "passes/passes.h"
 #include "tests/properties/estimate.h"

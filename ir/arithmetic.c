@@ -1,4 +1,4 @@
-#include "api/arithmetic.h"
+#include "ir/arithmetic.h"
 
 #include <math.h>
 

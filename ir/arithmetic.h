@@ -1,6 +1,7 @@
-// What each operation means to the reference interpreter. A double holds any element exactly.
-#ifndef TEXC_API_ARITHMETIC_H
-#define TEXC_API_ARITHMETIC_H
+// What each operation means, for all that computes values without generating code.
+// A double holds any element exactly.
+#ifndef TEXC_IR_ARITHMETIC_H
+#define TEXC_IR_ARITHMETIC_H
 
 #include "ir/value.h"
 
