@@ -22,6 +22,9 @@ bool is_known(const Tensor *tensor);
 const double *known_numbers(const Model *model, const Tensor *tensor);
 // The constant that a stage over known tensors gives, or NULL if that is too much work.
 Tensor *fold_stage(const Layer *layer, VarList vars, const Value *value);
+// The elements of a constant of any size, or of slices and reshapes of a formula such as a Range.
+// NULL if they depend on an input or are too much work.
+const double *numbers_behind_views(const Model *model, const Tensor *tensor);
 // Whether the model may spend this many more steps on folding.
 bool afford_folding(const Model *model, double steps);
 

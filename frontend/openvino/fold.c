@@ -13,6 +13,12 @@ typedef struct {
     int64_t values[2 * MAX_RANK + 2];
 } Point;
 
+static Point new_point(const Model *model) {
+    Point point = {.model = model};
+    point.vars.items = NEW_ARRAY(model->context, const Var *, COUNT_OF(point.values));
+    return point;
+}
+
 static int64_t index_at(const Point *point, const Index *index);
 
 static int64_t atom_at(const Point *point, const Atom *atom) {
@@ -43,12 +49,12 @@ static void move_to(Point *point, int outer, VarList vars, int64_t position) {
 
 static double value_at(Point *point, const Value *value);
 
-static double load_at(const Point *point, const Value *load) {
+static int64_t position_at(const Point *point, const Value *load) {
     int64_t position = 0;
     for (int axis = 0; axis < load->indices.count; axis++)
         position =
             position * load->tensor->shape[axis] + index_at(point, load->indices.items[axis]);
-    return known_numbers(point->model, load->tensor)[position];
+    return position;
 }
 
 static double guard_at(Point *point, const Value *guard) {
@@ -75,7 +81,7 @@ static double value_at(Point *point, const Value *value) {
     switch (value->op) {
     case OP_CONSTANT: return value->number;
     case OP_INDEX: return (double)index_at(point, value->indices.items[0]);
-    case OP_LOAD: return load_at(point, value);
+    case OP_LOAD: return known_numbers(point->model, value->tensor)[position_at(point, value)];
     case OP_GUARD: return guard_at(point, value);
     case OP_REDUCE: return reduction_at(point, value);
     default: break;
@@ -107,8 +113,7 @@ Tensor *fold_stage(const Layer *layer, VarList vars, const Value *value) {
         !afford_folding(layer->model, steps))
         return NULL;
 
-    Point point = {.model = layer->model};
-    point.vars.items = NEW_ARRAY(context, const Var *, COUNT_OF(point.values));
+    Point point = new_point(layer->model);
     int64_t count = (int64_t)var_points(vars);
     double *numbers = NEW_ARRAY(context, double, count);
     for (int64_t i = 0; i < count; i++) {
@@ -121,4 +126,40 @@ Tensor *fold_stage(const Layer *layer, VarList vars, const Value *value) {
     EACH (var, vars)
         PUSH(context, shape, (*var)->extent);
     return constant_of(layer, shape, numbers);
+}
+
+// The stage of `tensor`, the stage of what that is a view of, and so on, as far as they go.
+static StageList view_chain(const Model *model, const Tensor *tensor) {
+    StageList chain = {0}, stages = model->program->stages;
+    for (int i = stages.count - 1; i >= 0 && tensor; i--) {
+        if (stages.items[i]->tensor != tensor)
+            continue;
+        PUSH(model->context, chain, stages.items[i]);
+        tensor = stages.items[i]->value->tensor;
+    }
+    return chain;
+}
+
+const double *numbers_behind_views(const Model *model, const Tensor *tensor) {
+    if (tensor->is_constant)
+        return known_numbers(model, tensor);
+    StageList chain = view_chain(model, tensor);
+    if (chain.count == 0)
+        return NULL;
+    const Value *origin = chain.items[chain.count - 1]->value;
+    double steps =
+        (double)tensor->size * (chain.count + count_steps(model->context, (VarList){0}, origin));
+    if (!afford_folding(model, steps))
+        return NULL;
+
+    Point point = new_point(model);
+    double *numbers = NEW_ARRAY(model->context, double, tensor->size);
+    for (int64_t i = 0; i < tensor->size; i++) {
+        move_to(&point, 0, chain.items[0]->vars, i);
+        for (int link = 1; link < chain.count; link++)
+            move_to(&point, 0, chain.items[link]->vars,
+                    position_at(&point, chain.items[link - 1]->value));
+        numbers[i] = value_at(&point, origin);
+    }
+    return numbers;
 }

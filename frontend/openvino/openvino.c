@@ -7,9 +7,19 @@
 enum { LISTING_BYTES = 6000 }; // of names in one message
 
 const LayerType *const layer_families[] = {
-    activation_layers,    arithmetic_layers, convolution_layers, matrix_layers,
-    normalization_layers, pooling_layers,    reduction_layers,   resampling_layers,
-    reshaping_layers,     slicing_layers,    terminal_layers,    NULL,
+    activation_layers,
+    arithmetic_layers,
+    convolution_layers,
+    gathering_layers,
+    matrix_layers,
+    normalization_layers,
+    pooling_layers,
+    reduction_layers,
+    resampling_layers,
+    reshaping_layers,
+    slicing_layers,
+    terminal_layers,
+    NULL,
 };
 
 static const LayerType *find_type(const Layer *layer) {

@@ -91,12 +91,12 @@ TEST(a_layer_that_makes_no_sense_is_refused) {
 TEST(unsupported_layers_are_all_listed_unless_nothing_needs_them) {
     Draft *draft = draft_new(context);
     add_input(draft, "2");
-    add_layer(draft, "Cos-1", "0", 1);
+    add_layer(draft, "Tan-1", "0", 1);
     add_layer(draft, "ReLU-extension", "1", 1);
     add_layer(draft, "NonZero-3", "0", 1);
-    add_result(draft, add_layer(draft, "Cos-1", "2", 1), 0);
+    add_result(draft, add_layer(draft, "Tan-1", "2", 1), 0);
     EXPECT_TEXT(draft_refusal(draft, draft_xml(draft)),
-                ": the model has 3 unsupported layers:\n  Cos (opset1): \"n1\", \"n4\"\n"
+                ": the model has 3 unsupported layers:\n  Tan (opset1): \"n1\", \"n4\"\n"
                 "  ReLU (opsetextension): \"n2\"");
 }
 
@@ -168,6 +168,29 @@ TEST(shape_arithmetic_leaves_no_stage) {
     const Program *program = read_draft(draft, draft_xml(draft));
     const int64_t *shape = program->outputs.items[0]->shape;
     EXPECT(program->stages.count == 1 && shape[0] == 6 && shape[1] == 4, "%s", text_of(program));
+}
+
+TEST(an_assignment_to_a_large_slice_is_a_guard) {
+    Draft *draft = draft_new(context);
+    static const char *const constants[] = {"i64[] 0",  "i64[] 50000", "i64[] 1",    "i64[2] -1 5",
+                                            "i64[1] 1", "i64[1] 3",    "i64[2] -1 1"};
+    for (int i = 0; i < COUNT_OF(constants); i++)
+        add_constant(draft, parse_literal(context, constants[i]));
+    // y = range(50000); y.reshape(-1, 5)[:, 1:3] = range(20000)
+    add_layer(draft, "Range-4 output_type=i64", "0 1 2", 1);
+    add_layer(draft, "Reshape-1 special_zero=false", "7 3", 1);
+    add_layer(draft, "Slice-8", "8 4 5 4 4", 1);
+    add_layer(draft, "Reshape-1 special_zero=false", "9 6", 1);
+    add_constant(draft, parse_literal(context, "i64[] 20000"));
+    add_layer(draft, "Range-4 output_type=f32", "0 11 2", 1);
+    add_result(draft, add_layer(draft, "ScatterNDUpdate-4", "7 10 12", 1), 0);
+
+    Program *program = read_draft(draft, draft_xml(draft));
+    Interpreter *interpreter = interpreter_new(program, NULL);
+    for (int i = 0; i < 50000; i += 997) {
+        int wanted = i % 5 == 1 || i % 5 == 2 ? i / 5 * 2 + i % 5 - 1 : i;
+        CU_ASSERT_EQUAL(interpret_element(interpreter, program->outputs.items[0], i), wanted);
+    }
 }
 
 TEST(compressed_weights_are_decoded_once_and_large_ones_whole) {

@@ -123,6 +123,29 @@ static const Value *squared_difference(Layer *layer, const Value *const *x) {
     return square(layer, binary(layer, OP_SUB, x[0], x[1]));
 }
 
+// With x = k pi + r, sin x is sin r or its negative, and Taylor's series serves for |r| <= pi / 2.
+// The variant is a phase in quarter turns, which makes the cosine.
+static const Value *sine(Layer *layer, const Value *const *x) {
+    enum { LAST_POWER = 21 };
+    const double pi_head = 3.140625, pi_tail = 9.676535897932384626e-4; // k * pi_head is exact
+    double phase = layer->type->variant / 2.0;
+    const Value *half_turns =
+        unary(layer, OP_FLOOR,
+              with_number(layer, OP_ADD, with_number(layer, OP_MUL, x[0], M_1_PI), phase + 0.5));
+    const Value *k = with_number(layer, OP_SUB, half_turns, phase);
+    const Value *r = binary(layer, OP_SUB, x[0], with_number(layer, OP_MUL, k, pi_head));
+    r = binary(layer, OP_SUB, r, with_number(layer, OP_MUL, k, pi_tail));
+
+    const Value *series = number(layer, 1);
+    for (int n = LAST_POWER; n > 1; n -= 2) {
+        const Value *ratio = with_number(layer, OP_MUL, square(layer, r), -1.0 / (n * (n - 1)));
+        series = with_number(layer, OP_ADD, binary(layer, OP_MUL, ratio, series), 1);
+    }
+    series = binary(layer, OP_MUL, r, series);
+    return choose(layer, with_number(layer, OP_MOD, half_turns, 2), unary(layer, OP_NEG, series),
+                  series);
+}
+
 enum { BELOW = 1, SAME = 2, ABOVE = 4, NEGATED = 8 };
 
 // The variant is the set of orders in which it holds. NaN is in none of them.
@@ -201,6 +224,8 @@ const LayerType arithmetic_layers[] = {
     {"Exp", 1, 1, lower_elementwise, operation, OP_EXP},
     {"Log", 1, 1, lower_elementwise, operation, OP_LOG},
     {"Erf", 1, 1, lower_elementwise, operation, OP_ERF},
+    {"Sin", 1, 1, lower_elementwise, sine, 0},
+    {"Cos", 1, 1, lower_elementwise, sine, 1},
     {"Floor", 1, 1, lower_elementwise, operation, OP_FLOOR},
     {"Ceiling", 1, 1, lower_elementwise, .formula = ceiling},
     {"Round", 1, 1, lower_elementwise, .formula = rounded},

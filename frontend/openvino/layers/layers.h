@@ -18,8 +18,9 @@ struct LayerType {
 // Each of these lists ends with a zeroed entry.
 extern const LayerType *const layer_families[];
 extern const LayerType activation_layers[], arithmetic_layers[], convolution_layers[],
-    matrix_layers[], normalization_layers[], pooling_layers[], reduction_layers[],
-    resampling_layers[], reshaping_layers[], slicing_layers[], terminal_layers[];
+    gathering_layers[], matrix_layers[], normalization_layers[], pooling_layers[],
+    reduction_layers[], resampling_layers[], reshaping_layers[], slicing_layers[],
+    terminal_layers[];
 
 // terminals.c: every shape in the options must be for an input.
 void check_fixed_shapes(const Model *model);
@@ -48,6 +49,14 @@ Tensor *softmax(Layer *layer, Tensor *x, int axis, bool is_logarithmic);
 
 // reshaping.c
 Tensor *reshape(Layer *layer, Tensor *x, Integers shape);
+
+// slicing.c: evenly spaced positions on an axis.
+typedef struct {
+    int64_t start, step, count;
+} Run;
+
+const Index *run_position(const Layer *layer, Run run, const Index *index);
+int axis_input(const Layer *layer, int position); // that input, as an axis of the first
 
 // resampling.c: `fill` is put round it; negative amounts crop.
 Tensor *pad(Layer *layer, Tensor *x, Integers before, Integers after, const Value *fill);

@@ -4,10 +4,6 @@
 
 #include "frontend/openvino/layers/layers.h"
 
-typedef struct {
-    int64_t start, step, count;
-} Run;
-
 static Run whole_run(int64_t extent) {
     return (Run){0, 1, extent};
 }
@@ -24,7 +20,7 @@ static Run run_between(const Layer *layer, int64_t begin, int64_t end, int64_t s
     return (Run){max64(begin, 0), count > 1 ? step : 1, count};
 }
 
-static const Index *run_position(const Layer *layer, Run run, const Index *index) {
+const Index *run_position(const Layer *layer, Run run, const Index *index) {
     return index_offset(layer->context, index_scale(layer->context, index, run.step), run.start);
 }
 
@@ -117,7 +113,7 @@ static void lower_strided_slice(Layer *layer) {
     publish(layer, is_shaped ? part : reshape(layer, part, shape));
 }
 
-static int axis_input(const Layer *layer, int position) {
+int axis_input(const Layer *layer, int position) {
     return axis_of(layer, saturate(input_number(layer, position)), input(layer, 0)->rank);
 }
 
@@ -201,88 +197,6 @@ static void lower_roll(Layer *layer) {
     publish(layer, x);
 }
 
-// Whether the second input is known, evenly spaced and inside the axis.
-static bool picks_run(const Layer *layer, int64_t extent, Run *run) {
-    if (!is_known(input(layer, 1)))
-        return false;
-    Integers picks = input_integers(layer, 1);
-    EACH (pick, picks) {
-        if (*pick < -extent || *pick >= extent)
-            return false;
-        *pick = floor_mod(*pick, extent);
-    }
-    *run = (Run){picks.count > 0 ? picks.items[0] : 0,
-                 picks.count > 1 ? picks.items[1] - picks.items[0] : 1, picks.count};
-    for (int i = 0; i < picks.count; i++)
-        if (picks.items[i] != run->start + i * run->step)
-            return false;
-    return true;
-}
-
-// Whether `pick`, which may count from the end, is `position`. A subscript cannot depend on data,
-// so other picks than a run are found by comparing them with every position.
-static const Value *is_picked(const Layer *layer, const Value *pick, const Index *position,
-                              int64_t extent) {
-    const Value *from_start = choose(layer, with_number(layer, OP_LESS, pick, 0),
-                                     with_number(layer, OP_ADD, pick, (double)extent), pick);
-    return binary(layer, OP_EQUAL, from_start, value_index(layer->context, position));
-}
-
-// The result's axes are those of the data, with those of the picks in place of one.
-static void lower_gather(Layer *layer) {
-    Context *context = layer->context;
-    Tensor *x = input(layer, 0), *picks = input(layer, 1);
-    int axis = axis_input(layer, 2);
-    int64_t stated = integer_attribute(layer, "batch_dims", "0");
-    int batch = stated == picks->rank ? picks->rank : axis_of(layer, stated, picks->rank);
-    if (batch > axis)
-        REJECT(layer, "batch_dims is past its axis");
-    Integers shape = LIST_OF(Integers, x->shape, axis);
-    for (int i = batch; i < picks->rank; i++)
-        PUSH(context, shape, picks->shape[i]);
-    for (int i = axis + 1; i < x->rank; i++)
-        PUSH(context, shape, x->shape[i]);
-
-    IndexList at = subscripts_over(layer, shape), pick = {0}, element = {0};
-    for (int i = 0; i < picks->rank; i++)
-        PUSH(context, pick, at.items[i < batch ? i : axis + i - batch]);
-    pick = subscripts_broadcast(layer, picks, picks->rank, pick);
-    Run run;
-    bool is_run = picks_run(layer, x->shape[axis], &run);
-    const Index *k = is_run ? run_position(layer, run, index_flatten(context, pick, picks->shape))
-                            : new_subscript(layer, "k", x->shape[axis]);
-    for (int i = 0; i < x->rank; i++)
-        PUSH(context, element, i == axis ? k : at.items[i < axis ? i : at.count - x->rank + i]);
-    const Value *value = load(layer, x, element);
-    if (!is_run)
-        value = reduce(layer, OP_ADD, LIST_OF(IndexList, &k, 1),
-                       choose(layer, is_picked(layer, load(layer, picks, pick), k, x->shape[axis]),
-                              value, number(layer, 0)));
-    emit(layer, at, value);
-}
-
-// Converters use these to replace extents in a shape, so the picks are a short list.
-static void lower_scatter(Layer *layer) {
-    enum { MAX_PICKS = 256 };
-    Tensor *x = input(layer, 0), *picks = input(layer, 1), *updates = input(layer, 2);
-    int axis = axis_input(layer, 3);
-    choice_attribute(layer, "reduction", "none", "none");
-    if (x->rank != 1 || picks->size > MAX_PICKS)
-        DECLINE(layer, "only at most %d updates of a vector are supported", MAX_PICKS);
-    if (updates->size != picks->size)
-        REJECT(layer, "it must have an update for each index");
-    IndexList at = subscripts_over(layer, shape_of(layer, x));
-    const Value *value = load(layer, x, at);
-    for (int i = 0; i < picks->size; i++) {
-        const Index *position = index_constant(layer->context, i);
-        IndexList pick = index_unflatten(layer->context, position, picks->shape, picks->rank);
-        IndexList update = index_unflatten(layer->context, position, updates->shape, updates->rank);
-        value = choose(layer, is_picked(layer, load(layer, picks, pick), at.items[axis], x->size),
-                       load(layer, updates, update), value);
-    }
-    emit(layer, at, value);
-}
-
 const LayerType slicing_layers[] = {
     {"Slice", 4, 5, .lower = lower_slice},
     {"StridedSlice", 3, 4, .lower = lower_strided_slice},
@@ -290,8 +204,5 @@ const LayerType slicing_layers[] = {
     {"VariadicSplit", 3, 3, .lower = lower_variadic_split},
     {"Concat", 1, INT_MAX, .lower = lower_concat},
     {"Roll", 3, 3, .lower = lower_roll},
-    {"Gather", 3, 3, .lower = lower_gather},
-    {"ScatterUpdate", 4, 4, .lower = lower_scatter},
-    {"ScatterElementsUpdate", 4, 4, .lower = lower_scatter},
     {0},
 };
