@@ -105,8 +105,10 @@ void plan_stage(Planner *planner, Stage *stage) {
     ScheduleList candidates =
         schedule_stage(planner, stage, tensor->is_constant ? ROLE_SETUP : ROLE_STEP, nest);
     int chosen = 0;
-    if (options->choose && !tensor->is_constant && !planner->is_packing)
+    if (options->choose && !tensor->is_constant && !planner->is_packing) {
+        candidates = find_schedules_to_time(nest, options->threads);
         chosen = options->choose(options->choose_state, planner->scheduled++, candidates.count);
+    }
     const Schedule *schedule = &candidates.items[chosen];
 
     bool was_packing = planner->is_packing;

@@ -4,6 +4,8 @@
 #include "ir/print.h"
 #include "passes/schedule/cost.h"
 
+enum { MAX_SHOWN = 5 }; // of the candidates that were not taken
+
 static const char *var_name(const Nest *nest, int var) {
     return nest->vars.items[var]->name;
 }
@@ -72,7 +74,7 @@ const char *explain_schedule(const Nest *nest, ScheduleList candidates, int chos
            "%.3g\n",
            schedule->cycles, tile.cycles, memory.misses[0], memory.misses[1], memory.misses[2],
            memory.waiting, memory.packing);
-    for (int i = 0; i < candidates.count; i++)
+    for (int i = 0; i < candidates.count && i <= MAX_SHOWN; i++)
         if (i != chosen)
             append(context, &text, "not taken, %.2fx: %s; %s\n",
                    candidates.items[i].cycles / schedule->cycles,

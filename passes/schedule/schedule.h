@@ -41,6 +41,8 @@ typedef enum {
 
 // The most promising schedules, cheapest first.
 ScheduleList find_schedules(const Nest *nest, Role role, int threads);
+// More of them, for tuning.
+ScheduleList find_schedules_to_time(const Nest *nest, int threads);
 // Any legal one, for testing.
 Schedule random_schedule(const Nest *nest, Role role, int threads, uint64_t *seed);
 const char *explain_schedule(const Nest *nest, ScheduleList candidates, int chosen);

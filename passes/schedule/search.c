@@ -364,21 +364,45 @@ static int compare_cycles(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-ScheduleList find_schedules(const Nest *nest, Role role, int threads) {
-    Search search = {.nest = nest, .role = role, .threads = threads};
+// Settles the finalists whose instructions alone take at most `margin` times the best total.
+static ScheduleList search_within(const Nest *nest, Role role, int threads, double margin) {
     Schedule finalists[FINALISTS];
-    search.finalists = (ScheduleList){finalists, 0, FINALISTS};
+    Search search = {
+        .nest = nest, .role = role, .threads = threads, .finalists = {finalists, 0, FINALISTS}};
     try_vectors(&search);
-    ScheduleList settled = LIST_OF(ScheduleList, finalists, 0);
-    double least = INFINITY;
-    EACH (finalist, search.finalists) {
-        if (finalist->cycles / threads > 1.05 * least) // memory can only add to it
-            break;
-        *finalist = settle(&search, *finalist);
-        least = fmin(least, finalist->cycles);
-        settled.count++;
+    int count = 0;
+    for (double least = INFINITY;
+         count < search.finalists.count && finalists[count].cycles / threads <= margin * least;
+         count++) {
+        finalists[count] = settle(&search, finalists[count]);
+        least = fmin(least, finalists[count].cycles);
     }
-    qsort(settled.items, (size_t)settled.count, sizeof(Schedule), compare_cycles);
-    settled.items = duplicate(nest->context, finalists, (size_t)settled.count, sizeof(Schedule));
-    return settled;
+    qsort(finalists, (size_t)count, sizeof(Schedule), compare_cycles);
+    return LIST_OF(ScheduleList,
+                   duplicate(nest->context, finalists, (size_t)count, sizeof(Schedule)), count);
+}
+
+ScheduleList find_schedules(const Nest *nest, Role role, int threads) {
+    return search_within(nest, role, threads, 1.05);
+}
+
+ScheduleList find_schedules_to_time(const Nest *nest, int threads) {
+    enum { VARIED = 3 };
+    ScheduleList schedules = search_within(nest, ROLE_STEP, threads, 2);
+    for (int i = (int)min64(schedules.count, VARIED) - 1; i >= 0; i--)
+        for (int change = 0; change < 2 * nest->vars.count;
+             change++) { // each block, halved and doubled
+            Schedule varied = schedules.items[i];
+            int v = change / 2;
+            int64_t blocks = block_count(nest, &varied, v);
+            varied.block[v] =
+                varied.tile[v] * ceil_div(tile_count(nest, &varied, v),
+                                          change % 2 ? 2 * blocks : ceil_div(blocks, 2));
+            varied.cycles = fmax(total_cycles(nest, &varied, tile_cost(nest, &varied).cycles),
+                                 varied.cycles * 1.001);
+            if (varied.block[v] != schedules.items[i].block[v])
+                PUSH(nest->context, schedules, varied);
+        }
+    qsort(schedules.items, (size_t)schedules.count, sizeof(Schedule), compare_cycles);
+    return schedules;
 }
