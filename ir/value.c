@@ -126,11 +126,21 @@ static void collect_nodes(Context *context, const Value *value, Map *seen, Value
     PUSH(context, *nodes, value);
 }
 
+// Passes ask for the nodes of one value again and again, and an arena gives nothing back.
+typedef struct {
+    const Value *root;
+    ValueList nodes;
+} Walk;
+
 ValueList value_nodes(Context *context, const Value *value) {
-    Map seen = {0};
-    ValueList nodes = {0};
-    collect_nodes(context, value, &seen, &nodes);
-    return nodes;
+    Walk wanted = {.root = value};
+    Walk *walk = intern(context, &wanted, offsetof(Walk, nodes), sizeof wanted, &(bool){false});
+    if (walk->nodes.count == 0) {
+        ValueList nodes = {0};
+        collect_nodes(context, value, &(Map){0}, &nodes);
+        walk->nodes = LIST_OF(ValueList, nodes.items, nodes.count);
+    }
+    return walk->nodes;
 }
 
 VarList value_free_vars(Context *context, const Value *value) {

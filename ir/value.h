@@ -91,7 +91,7 @@ const Value *value_make(Context *context, Value fields);
 double reducer_identity(Op reducer, ElementType type);
 bool value_is_number(const Value *value, double number);
 
-// Every distinct node, each after its operands.
+// Every distinct node, each after its operands. The items are shared: do not change them.
 ValueList value_nodes(Context *context, const Value *value);
 // The variables that it uses and does not reduce over.
 VarList value_free_vars(Context *context, const Value *value);

@@ -24,6 +24,10 @@ VarList stage_all_vars(Context *context, const Stage *stage) {
     return vars;
 }
 
+int count_nodes(Context *context, const Value *value) {
+    return value_nodes(context, value).count;
+}
+
 bool value_uses(Context *context, const Value *value, const Var *var) {
     return var_position(value_free_vars(context, value), var) >= 0;
 }

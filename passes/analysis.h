@@ -8,6 +8,7 @@
 const Value *find_reduction(Context *context, const Value *value);
 // The output variables, then those of the reduction.
 VarList stage_all_vars(Context *context, const Stage *stage);
+int count_nodes(Context *context, const Value *value);
 bool value_uses(Context *context, const Value *value, const Var *var);
 
 // The operands of a tree of multiplications.

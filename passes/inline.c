@@ -26,8 +26,9 @@ typedef struct {
     Program *program;
     Context *context;
     Scope scope;
-    Map readers;   // tensor to ReaderList; may have repeats, and stages that no longer read it
-    Map lone_sums; // the tensors of reductions that only one stage read when the pass began
+    Map readers;       // tensor to ReaderList; may have repeats, and stages that no longer read it
+    Map lone_sums;     // the tensors of reductions that only one stage read when the pass began
+    int64_t allowance; // for partition_stage
 } Inliner;
 
 // How a reader uses a tensor.
@@ -110,10 +111,10 @@ static int largest_index(Context *context, const Stage *stage) {
 }
 
 static bool stays_small(Context *context, const Stage *producer, const Stage *reader, Use use) {
-    int nodes = value_nodes(context, producer->value).count - 1;
+    int nodes = count_nodes(context, producer->value) - 1;
     int producer_parts = largest_index(context, producer),
         reader_parts = largest_index(context, reader);
-    return value_nodes(context, reader->value).count + use.loads.count * nodes <= MAX_BODY_NODES &&
+    return count_nodes(context, reader->value) + use.loads.count * nodes <= MAX_BODY_NODES &&
            producer_parts <= MAX_INDEX_PARTS && reader_parts <= MAX_INDEX_PARTS &&
            producer_parts * reader_parts <= 8 * MAX_INDEX_PARTS &&
            stage_all_vars(context, reader).count + stage_all_vars(context, producer).count -
@@ -198,7 +199,7 @@ static bool profits(const Inliner *inliner, const Stage *producer, const Stage *
 static void partition(Inliner *inliner, Reader *reader) {
     if (inliner->scope != EVERYTHING)
         return;
-    StageList pieces = partition_stage(inliner->program, reader->stage);
+    StageList pieces = partition_stage(inliner->program, reader->stage, &inliner->allowance);
     for (int i = pieces.count - 1; i > 0; i--) {
         Reader *piece = NEW(inliner->context, Reader);
         *piece = (Reader){.stage = pieces.items[i], .next_piece = reader->next_piece};
@@ -222,6 +223,8 @@ static bool inline_stage(Inliner *inliner, const Stage *producer) {
         if ((*reader)->last_listed_for == tensor)
             continue;
         (*reader)->last_listed_for = tensor;
+        if (count_nodes(context, (*reader)->stage->value) > MAX_BODY_NODES)
+            return true; // at once: it would be searched for each of its many operands
         Use use = find_use(context, (*reader)->stage, tensor);
         if (use.loads.count > 0) {
             PUSH(context, readers, *reader);
@@ -265,7 +268,8 @@ static void inline_stages(Program *program, Scope scope) {
     Inliner inliner = {.program = program,
                        .context = context,
                        .scope = scope,
-                       .lone_sums = find_lone_sums(program)};
+                       .lone_sums = find_lone_sums(program),
+                       .allowance = partition_allowance(program)};
     Reader *kept = NEW_ARRAY(context, Reader, program->stages.count);
     for (int i = program->stages.count - 1; i >= 0; i--) {
         Stage *stage = program->stages.items[i];

@@ -1,13 +1,30 @@
 // A concatenation becomes one stage for each part, so that the parts' producers can write in place.
+#include <stdlib.h>
+
 #include "passes/analysis.h"
 #include "passes/rewrites.h"
 #include "passes/substitute.h"
 
-enum { MAX_PIECES = 256 };
+// Choices that are independent of each other multiply the pieces, so cuts are paid for, in nodes.
+enum {
+    MAX_REPEATED_NODES = 100, // that are left in both halves of one cut
+    NODES_PER_CUT = 8,        // what a stage costs beyond its nodes
+    ALLOWED_GROWTH = 8,       // of the whole program
+    ALLOWED_NODES = 256,      // however small it is
+};
 
-// Finds a choice between two computed values that is made by comparing an output variable with a
-// constant. The second range begins at `cut`.
-static const Var *find_choice(Context *context, const Stage *stage, int64_t *cut) {
+// The second range of the variable begins at `at`.
+typedef struct {
+    const Var *var;
+    int64_t at;
+} Cut;
+
+typedef LIST(Cut) CutList;
+
+// The comparisons of one output variable with a constant that choose between two computed values.
+// The variable is that of the outermost such choice.
+static CutList find_cuts(Context *context, const Stage *stage) {
+    CutList cuts = {0};
     ValueList nodes = value_nodes(context, stage->value);
     for (int i = nodes.count - 1; i >= 0; i--) {
         const Value *guard = nodes.items[i];
@@ -15,38 +32,71 @@ static const Var *find_choice(Context *context, const Stage *stage, int64_t *cut
             continue;
         EACH (condition, guard->indices) {
             const Term *term = (*condition)->terms.items;
-            if ((*condition)->terms.count != 1 || var_position(stage->vars, term->atom->var) < 0)
+            if ((*condition)->terms.count != 1 || var_position(stage->vars, term->atom->var) < 0 ||
+                (cuts.count > 0 && cuts.items[0].var != term->atom->var))
                 continue;
-            *cut = term->coefficient > 0 ? -(*condition)->constant : (*condition)->constant + 1;
-            return term->atom->var;
+            int64_t constant = (*condition)->constant;
+            PUSH(context, cuts,
+                 {term->atom->var, term->coefficient > 0 ? -constant : constant + 1});
         }
     }
-    return NULL;
+    return cuts;
 }
 
-static void restrict_var(const Program *program, Stage *stage, const Var *var, int64_t start,
-                         int64_t end) {
+static int compare_cuts(const void *a, const void *b) {
+    int64_t first = ((const Cut *)a)->at, second = ((const Cut *)b)->at;
+    return (first > second) - (first < second);
+}
+
+static Stage restricted(const Program *program, Stage stage, const Var *var, int64_t start,
+                        int64_t end) {
     Substitution substitution = {.context = program->context};
     rebind_range(&substitution, var, start, end - start);
-    substitute_stage(&substitution, stage);
-    simplify_stage(program, stage);
+    substitute_stage(&substitution, &stage);
+    simplify_stage(program, &stage);
+    return stage;
 }
 
-StageList partition_stage(const Program *program, Stage *stage) {
+// Cuts `stage` down to its first half and returns the second, or returns NULL.
+static Stage *halve(const Program *program, Stage *stage, int64_t *allowance) {
     Context *context = program->context;
-    StageList pieces = {0};
-    PUSH(context, pieces, stage);
-    for (int i = 0; i < pieces.count && pieces.count < MAX_PIECES;) {
-        int64_t cut;
-        const Var *var = find_choice(context, pieces.items[i], &cut);
-        if (!var) {
-            i++;
-            continue;
-        }
-        Stage *rest = duplicate(context, pieces.items[i], 1, sizeof(Stage));
-        restrict_var(program, pieces.items[i], var, 0, cut);
-        restrict_var(program, rest, var, cut, var->extent);
-        PUSH(context, pieces, rest);
+    CutList cuts = find_cuts(context, stage);
+    if (cuts.count == 0 || *allowance <= 0)
+        return NULL;
+    qsort(cuts.items, (size_t)cuts.count, sizeof(Cut), compare_cuts);
+    Cut cut = cuts.items[(cuts.count - 1) / 2];
+    Stage first = restricted(program, *stage, cut.var, 0, cut.at),
+          second = restricted(program, *stage, cut.var, cut.at, cut.var->extent);
+
+    int repeated = count_nodes(context, first.value) + count_nodes(context, second.value) -
+                   count_nodes(context, stage->value);
+    if (repeated > MAX_REPEATED_NODES)
+        return NULL;
+    *allowance -= max64(repeated, 0) + NODES_PER_CUT;
+    *stage = first;
+    return duplicate(context, &second, 1, sizeof second);
+}
+
+static void add_pieces(const Program *program, Stage *stage, int64_t *allowance,
+                       StageList *pieces) {
+    Stage *rest = halve(program, stage, allowance);
+    if (!rest) {
+        PUSH(program->context, *pieces, stage);
+        return;
     }
+    add_pieces(program, stage, allowance, pieces);
+    add_pieces(program, rest, allowance, pieces);
+}
+
+int64_t partition_allowance(const Program *program) {
+    int64_t nodes = 0;
+    EACH (stage, program->stages)
+        nodes += count_nodes(program->context, (*stage)->value);
+    return ALLOWED_NODES + ALLOWED_GROWTH * nodes;
+}
+
+StageList partition_stage(const Program *program, Stage *stage, int64_t *allowance) {
+    StageList pieces = {0};
+    add_pieces(program, stage, allowance, &pieces);
     return pieces;
 }

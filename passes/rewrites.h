@@ -22,7 +22,9 @@ void fuse_stages(Program *program);
 
 // Cuts a stage that chooses between values by an output variable, as a concatenation does, into
 // stages that do not. Returns the pieces; the first is the stage itself.
-StageList partition_stage(const Program *program, Stage *stage);
+// Cuts use up the allowance, which keeps the pieces of a program in proportion to its size.
+StageList partition_stage(const Program *program, Stage *stage, int64_t *allowance);
+int64_t partition_allowance(const Program *program);
 
 // Splits variables to remove quotients and remainders, joins those that always appear together,
 // and shrinks ranges that a guard makes dead.
