@@ -36,31 +36,49 @@ static const Value *tidy_knowing(Tidier *tidier, Scope *scope, IndexList facts,
     return tidy(tidier, &inner, value);
 }
 
-// The guard's conditions, less those that its own value already enforces.
-static IndexList needed_conditions(Context *context, const Value *guard) {
-    if (guard->args[1]->op != OP_CONSTANT)
-        return guard->indices;
-    IndexList inner = live_conditions(context, guard->args[0], guard->args[1]->number);
-    IndexList needed = {0};
-    EACH (condition, guard->indices)
-        if (!facts_imply(inner, *condition))
-            PUSH(context, needed, *condition);
-    if (needed.count == guard->indices.count)
-        return needed;
+// The conditions under which the operand reads its tensor rather than zero padding.
+static IndexList padding_conditions(Context *context, const Value *operand) {
+    const Value *load = padded_load(operand);
+    IndexList conditions = {0};
+    if (!load || load == operand || !value_is_number(operand->args[1], 0))
+        return conditions;
+    IndexList bounds = load_bounds(context, load);
+    EACH (condition, operand->indices)
+        if (facts_imply(bounds, *condition))
+            PUSH(context, conditions, *condition);
+    return conditions;
+}
 
-    // Those that go may have been keeping another load inside its tensor.
-    ValueList factors = product_factors(context, guard->args[0]);
+// Whether the factors are loads that stay inside their tensors wherever the conditions hold.
+static bool are_safe_loads(Context *context, ValueList factors, IndexList conditions) {
     EACH (factor, factors) {
         const Value *load = padded_load(*factor);
         if (!load)
-            return guard->indices;
+            return false;
         IndexList bounds = load_bounds(context, load);
         EACH (bound, bounds)
-            if (!facts_imply(needed, *bound) &&
+            if (!facts_imply(conditions, *bound) &&
                 !(load != *factor && facts_imply((*factor)->indices, *bound)))
-                return guard->indices;
+                return false;
     }
-    return needed;
+    return true;
+}
+
+// A sum's term, less the conditions that only skip products with padding. Any other guard must
+// stay even if a factor is zero where it fails, since the other factor may not be finite there.
+static const Value *leave_to_padding(Context *context, const Value *term) {
+    if (term->op != OP_GUARD || !value_is_number(term->args[1], 0))
+        return term;
+    ValueList factors = product_factors(context, term->args[0]);
+    IndexList padding = {0}, needed = {0};
+    EACH (factor, factors)
+        padding = concatenate(context, padding, padding_conditions(context, *factor));
+    EACH (condition, term->indices)
+        if (!facts_imply(padding, *condition))
+            PUSH(context, needed, *condition);
+    return needed.count < term->indices.count && are_safe_loads(context, factors, needed)
+               ? value_guard(context, needed, term->args[0], term->args[1])
+               : term;
 }
 
 static const Value *tidy_guard(Tidier *tidier, Scope *scope, const Value *guard) {
@@ -73,7 +91,7 @@ static const Value *tidy_guard(Tidier *tidier, Scope *scope, const Value *guard)
 
     Substitution known = {.context = context, .facts = scope->facts};
     IndexList conditions, otherwise = {0};
-    if (!substitute_conditions(&known, needed_conditions(context, guard), &conditions))
+    if (!substitute_conditions(&known, guard->indices, &conditions))
         return tidy(tidier, scope, guard->args[1]);
     if (conditions.count == 1)
         PUSH(context, otherwise, condition_not(context, conditions.items[0]));
@@ -112,8 +130,10 @@ static const Value *tidy_node(Tidier *tidier, Scope *scope, const Value *value) 
     Substitution known = {.context = tidier->context, .facts = scope->facts};
     if (scope->facts.count > 0)
         fields.indices = substitute_indices(&known, value->indices);
+    if (value->op == OP_REDUCE && value->reducer == OP_ADD)
+        fields.args[0] = leave_to_padding(tidier->context, value->args[0]);
     for (int i = 0; i < op_info(value->op)->arity; i++)
-        fields.args[i] = tidy(tidier, scope, value->args[i]);
+        fields.args[i] = tidy(tidier, scope, fields.args[i]);
     value = value_make(tidier->context, fields);
     return value->op == OP_REDUCE ? tidy_reduction(tidier, value) : value;
 }

@@ -165,3 +165,32 @@ TEST(a_gemm_with_shifted_adds_is_one_direct_convolution) {
                 "Y[h:5, w:5, f:4] = sum(r:3, s:3, c:8) A[h + r - 1, w + s - 1, c] * K[r, s, f, c] "
                 "if 0 <= h + r - 1 < 5 and 0 <= w + s - 1 < 5");
 }
+
+TEST(each_part_of_a_long_concatenation_is_computed_in_place) {
+    enum { PARTS = 500 };
+    Text text = {0};
+    append(context, &text, "X: f32[8]\n");
+    for (int part = 0; part < PARTS; part++)
+        append(context, &text, "T%d[i] = X[i] + %d\n", part, part);
+    append(context, &text, "Y[i:%d] =", 8 * PARTS);
+    for (int part = 0; part + 1 < PARTS; part++)
+        append(context, &text, " T%d[i - %d] if i < %d else", part, 8 * part, 8 * part + 8);
+    append(context, &text, " T%d[i - %d]", PARTS - 1, 8 * (PARTS - 1));
+
+    const Program *program = simplified_program(context, text.chars);
+    EXPECT(program->stages.count == PARTS, "there are %d stages", program->stages.count);
+    EACH (stage, program->stages)
+        EXPECT((*stage)->tensor->is_output, "%s is stored", (*stage)->tensor->name);
+}
+
+TEST(independent_choices_do_not_multiply_stages) {
+    enum { STAGES = 30 };
+    Text text = {0};
+    append(context, &text, "T0: f32[64, 64, 64]\n");
+    for (int n = 0; n < STAGES; n++)
+        append(context, &text,
+               "T%d[i, j, k] = T%d[i, j, k] + 1 if %c <= %d else 2 * T%d[i, j, k]\n", n + 1, n,
+               "ijk"[n % 3], n, n);
+    int count = simplified_program(context, text.chars)->stages.count;
+    EXPECT(count <= 5 * STAGES, "there are %d stages", count);
+}

@@ -16,6 +16,17 @@ TEST(an_infinite_weight_shows_wherever_it_meets_the_input) {
     EXPECT(isnan(found.items[0]) || found.items[0] == 5, "the border is %g", found.items[0]);
 }
 
+TEST(a_guard_hides_an_infinity_that_a_zero_factor_would_not) {
+    EXPECT_FLOATS(RUN("X: f32[3] pad [1]; W: f32[3]\n"
+                      "P[i] = X[i - 1] * W[i]; Y[i] = P[i] if i >= 1",
+                      FLOATS(1, 2, 3), FLOATS(INFINITY, 4, 5)),
+                  FLOATS(0, 4, 10));
+    EXPECT_FLOATS(RUN("X: f32[2, 2]; V: f32[2, 2]\n"
+                      "Y[i] = sum(j) (X[i, j] if j <= i) * V[i, j] if j <= i",
+                      FLOATS(1, 2, 3, 4), FLOATS(5, NAN, 6, 7)),
+                  FLOATS(5, 46));
+}
+
 TEST(not_a_number_is_never_lost) {
     Floats input = repeat(context, FLOATS(NAN, -1, 2, -INFINITY, INFINITY), 35);
     EXPECT_FLOATS(RUN("X: f32[35]; Y[i] = relu(X[i])", input),
