@@ -6,7 +6,8 @@ function(add_rival name)
   cmake_parse_arguments(rival "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_library(rival_${name} MODULE rivals/${name}.c ${rival_SOURCES})
   target_include_directories(rival_${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/api)
-  target_link_libraries(rival_${name} PRIVATE texc_shared ${rival_LIBRARIES})
+  # The rival's library comes first, so that it gets the libstdc++ that it asks for.
+  target_link_libraries(rival_${name} PRIVATE ${rival_LIBRARIES} texc_shared)
   set_target_properties(rival_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/rivals
                         INSTALL_RPATH $ORIGIN/../.. INSTALL_RPATH_USE_LINK_PATH ON)

@@ -32,10 +32,11 @@ add_library(texc_llvm INTERFACE)
 target_include_directories(texc_llvm SYSTEM INTERFACE ${llvm_includedir})
 set(llvm_shared ${llvm_libdir}/libLLVM.so)
 
-# Linked statically, LLVM takes half the memory and cannot clash with another copy in the process.
+# Linked statically, LLVM takes half the memory, and neither it nor its libstdc++ can clash with
+# another copy in the process.
 find_library(ZLIB_LIBRARY z)
 find_library(ZSTD_LIBRARY zstd)
-execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libstdc++.so
+execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libstdc++.a
                 OUTPUT_VARIABLE cxx_library OUTPUT_STRIP_TRAILING_WHITESPACE)
 set(can_link_statically OFF)
 if(ZLIB_LIBRARY AND ZSTD_LIBRARY AND IS_ABSOLUTE "${cxx_library}" AND NOT TEXC_SANITIZE
@@ -51,7 +52,7 @@ if(TEXC_STATIC_LLVM)
   separate_arguments(llvm_archives UNIX_COMMAND "${llvm_archives}")
   add_library(texc_llvm_static INTERFACE)
   target_link_libraries(texc_llvm_static INTERFACE ${llvm_archives} ${ZLIB_LIBRARY} ${ZSTD_LIBRARY}
-                                                   stdc++ m ${CMAKE_DL_LIBS})
+                                                   ${cxx_library} m ${CMAKE_DL_LIBS})
   target_link_options(texc_llvm_static INTERFACE LINKER:--gc-sections)
   # Only libtexc: the test programs link much faster with the shared one.
   target_link_libraries(texc_llvm INTERFACE

@@ -55,8 +55,8 @@ static Rival load_plugin(Scope *scope, const char *name, const char *needs) {
     }
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 #ifdef LM_ID_NEWLM
-    // A library may need a newer libstdc++ than LLVM has loaded, and can have its own in a
-    // namespace.
+    // A library may need a newer libstdc++ than a shared LLVM has loaded, and can have its own in
+    // a namespace.
     if (!library)
         library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
 #endif
