@@ -51,16 +51,18 @@ const Value *clamp(const Layer *layer, const Value *x, double low, double high) 
     return with_number(layer, OP_MIN, with_number(layer, OP_MAX, x, low), high);
 }
 
+// Products and square roots are far cheaper than OP_POW, and serve for LRN's usual 0.75 too.
 const Value *power(const Layer *layer, const Value *x, const Value *exponent) {
     double times = exponent->op == OP_CONSTANT ? fabs(exponent->number) : NAN;
-    const Value *result = times == 0 ? number(layer, 1) : x;
-    if (times == 0.5)
-        result = unary(layer, OP_SQRT, x);
-    else if (times == floor(times) && times <= MAX_UNROLLED_POWER)
-        for (int i = 1; i < (int)times; i++)
-            result = binary(layer, OP_MUL, result, x);
-    else
+    if (times * 4 != floor(times * 4) || times > MAX_UNROLLED_POWER)
         return binary(layer, OP_POW, x, exponent);
+    const Value *result = NULL;
+    for (int quarters = (int)(times * 4), share = 4; quarters > 0; share /= 2) {
+        for (; quarters >= share; quarters -= share)
+            result = result ? binary(layer, OP_MUL, result, x) : x;
+        x = unary(layer, OP_SQRT, x);
+    }
+    result = result ? result : number(layer, 1);
     return exponent->number < 0 ? binary(layer, OP_DIV, number(layer, 1), result) : result;
 }
 
