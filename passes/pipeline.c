@@ -49,6 +49,7 @@ void simplify_program(Program *program, const PassOptions *options) {
         run(pipeline, factor_products, "factor products");
         run(pipeline, hoist_constants, "hoist constants");
         run(pipeline, fuse_stages, "fuse stages");
+        run(pipeline, shorten_formulas, "shorten formulas");
     }
     run(pipeline, reshape_loops, "reshape loops");
     verify_program(program);

@@ -26,6 +26,9 @@ void fuse_stages(Program *program);
 StageList partition_stage(const Program *program, Stage *stage, int64_t *allowance);
 int64_t partition_allowance(const Program *program);
 
+// Moves parts of very long formulas into stages of their own.
+void shorten_formulas(Program *program);
+
 // Splits variables to remove quotients and remainders, joins those that always appear together,
 // and shrinks ranges that a guard makes dead.
 void reshape_loops(Program *program);

@@ -194,3 +194,15 @@ TEST(independent_choices_do_not_multiply_stages) {
     int count = simplified_program(context, text.chars)->stages.count;
     EXPECT(count <= 5 * STAGES, "there are %d stages", count);
 }
+
+TEST(a_long_formula_is_computed_in_short_parts) {
+    Text text = {0};
+    append(context, &text, "X: f32[999]\nY[i:64] = X[i]");
+    for (int term = 1; term < 900; term++)
+        append(context, &text, " + X[i + %d]", term);
+    const Program *program = simplified_program(context, text.chars);
+    EXPECT(program->stages.count <= 10, "there are %d stages", program->stages.count);
+    EACH (stage, program->stages)
+        EXPECT(value_nodes(context, (*stage)->value).count <= 500, "%s is long",
+               (*stage)->tensor->name);
+}

@@ -38,6 +38,17 @@ TEST(a_concatenation_may_have_many_parts) {
     AGREES(format(context, "%s 0", text.chars));
 }
 
+TEST(a_sum_may_have_many_terms) {
+    Text terms = {0};
+    for (int term = 0; term < 300; term++)
+        append(context, &terms, " + X[i + %d, k]", term - 3);
+    const char *input = "X: i32[320, 5] pad [3, 0]";
+    AGREES(format(context, "%s; Y[i:19, k] = 1%s", input, terms.chars));
+    AGREES(format(context, "%s; Y[i:19] = sum(k) X[i, k] * (1%s)", input, terms.chars));
+    AGREES(format(context, "const %s; Z: i32[19]; T[i:19, k] = 1%s; Y[i, k] = T[i, k] * Z[i]",
+                  input, terms.chars));
+}
+
 TEST(a_tensor_may_have_sixteen_axes) {
     const char *axes = "a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p";
     const char *input = "X: i32[2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2]";
