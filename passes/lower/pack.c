@@ -7,7 +7,6 @@
 
 #include "passes/analysis.h"
 #include "passes/lower/lower.h"
-#include "passes/schedule/cost.h"
 #include "passes/simplify.h"
 #include "passes/substitute.h"
 

@@ -1,5 +1,5 @@
-// The cost model's constants, in cycles unless said otherwise. They were fitted to the measured
-// times of many schedules; docs/performance.md says how well they rank them.
+// The cost model's constants, in cycles unless said otherwise. They were fitted on a Zen 3
+// core to the times of some 3,000 schedules of 90 stages. bench/tuning.py shows where they mislead.
 #ifndef TEXC_PASSES_SCHEDULE_CONSTANTS_H
 #define TEXC_PASSES_SCHEDULE_CONSTANTS_H
 

@@ -27,9 +27,4 @@ double least_packing_cycles(const Nest *nest, const Schedule *schedule, const Ac
 // The time from start to end, with the schedule's workers.
 double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycles);
 
-// How many times larger than its operand a pack is, because each tile has its own halo.
-double halo_growth(const Nest *nest, const Schedule *schedule, const Access *access);
-// The variables whose tiles each get their own halo.
-VarSet haloed_vars(const Nest *nest, const Schedule *schedule, const Access *access);
-
 #endif

@@ -1,11 +1,10 @@
-// What the caches and the threads make of a schedule.
+// What the caches make of a schedule.
 //
 // Going outwards through the loops, data is reused from one turn of a loop to the next if all that
 // one turn touches fits in the cache.
 #include <math.h>
 #include <stdlib.h>
 
-#include "passes/analysis.h"
 #include "passes/schedule/constants.h"
 #include "passes/schedule/cost.h"
 
@@ -13,79 +12,8 @@ enum {
     MAX_MODELLED = 8, // accesses
     PAGE_BYTES = 4096,
     HUGE_PAGE_BYTES = 2 << 20,
-    LONG_RUN = 64,           // lines
-    MAX_PREFETCH_TURNS = 64, // with more, the misses of the first no longer matter
-    MAX_PREFETCH_LINES = 4,  // in one step of the reduction
-    MAX_CHAIN = 8192,        // terms added one after another, beyond which rounding errors build up
+    LONG_RUN = 64, // lines
 };
-
-static const double max_halo_growth = 1.7;
-
-void order_blocks(const Nest *nest, int *order) {
-    const Access *largest = nest->accesses.items;
-    EACH (access, nest->accesses)
-        if (access->tensor->size > largest->tensor->size)
-            largest = access;
-    int count = 0;
-    for (int pass = 0; pass < 2; pass++) {
-        int first = pass ? nest->outputs : 0, end = pass ? nest->vars.count : nest->outputs;
-        for (int i = largest->used_count - 1; i >= 0; i--)
-            if (largest->by_stride[i] >= first && largest->by_stride[i] < end)
-                order[count++] = largest->by_stride[i];
-        for (int v = first; v < end; v++)
-            if (!has_var(largest->uses, v))
-                order[count++] = v;
-    }
-}
-
-static double growth_along(const Nest *nest, const Schedule *schedule, const Access *access,
-                           int var) {
-    const Value *load = padded_load(access->operand);
-    EACH (subscript, load->indices) {
-        double step = (double)llabs(index_coefficient(*subscript, nest->vars.items[var]));
-        double span = (double)((*subscript)->range.max - (*subscript)->range.min + 1);
-        if (step > 0)
-            return 1 +
-                   (span - step * (double)nest->extent[var]) / (step * (double)schedule->tile[var]);
-    }
-    return 1;
-}
-
-VarSet haloed_vars(const Nest *nest, const Schedule *schedule, const Access *access) {
-    for (int i = 0; i < access->used_count; i++) {
-        int v = access->by_stride[i];
-        if (v < nest->outputs && has_var(access->windowed, v) && schedule->tile[v] > 1 &&
-            growth_along(nest, schedule, access, v) <= max_halo_growth)
-            return 1U << v;
-    }
-    return 0;
-}
-
-double halo_growth(const Nest *nest, const Schedule *schedule, const Access *access) {
-    VarSet haloed = haloed_vars(nest, schedule, access);
-    return haloed ? growth_along(nest, schedule, access, __builtin_ctz(haloed)) : 1;
-}
-
-int64_t prefetch_turns(const Nest *nest, const Schedule *schedule, const Access *access) {
-    double cache = (double)nest->target->cache_bytes[1] / nest->element_bytes, turns = 1, panel = 1,
-           step = 1;
-    bool is_far = (double)access->tensor->size > cache / 2 ||
-                  (access->tensor->is_constant && nest->has_cold_constants);
-    if (packing_of(nest, schedule, access) != PACK_AHEAD || access->windowed || !is_far)
-        return 0;
-    for (int i = 0; i < nest->vars.count; i++) {
-        int v = schedule->order[i];
-        if (!has_var(access->uses, v)) {
-            turns *= v < nest->outputs ? (double)tiles_per_block(schedule, v) : 1;
-            continue;
-        }
-        step *= (double)schedule->tile[v];
-        panel *= (double)(turns > 1 ? schedule->block[v] : schedule->tile[v]);
-    }
-    bool pays = turns > 1 && turns <= MAX_PREFETCH_TURNS && panel <= cache / 3 &&
-                step / turns * nest->element_bytes <= MAX_PREFETCH_LINES * CACHE_LINE_BYTES;
-    return pays ? (int64_t)turns : 0;
-}
 
 static double count_lines(const Nest *nest, Footprint footprint) {
     double bytes = footprint.run_length * nest->element_bytes;
@@ -299,53 +227,4 @@ MemoryCost memory_cost(const Nest *nest, const Schedule *schedule) {
                           sweep_cycles(nest, output.elements * nest->element_bytes, 4);
     }
     return cost;
-}
-
-// The share of the work that falls to the worker that ends last.
-static double longest_share(const Nest *nest, const Schedule *schedule, double tasks) {
-    double full_task = 1, workers = schedule->workers;
-    for (int v = 0; v < nest->outputs; v++)
-        full_task *= fmin((double)schedule->block[v] / (double)nest->extent[v], 1);
-    if (schedule->workers == 1)
-        return 1;
-    // Cores are never equally fast, so short tasks that can be stolen are worth a little.
-    return fmin(ceil(tasks / workers) * full_task, (1 + full_task * (workers - 1)) / workers) +
-           0.04 * full_task;
-}
-
-double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycles) {
-    double tasks = 1, reduction_blocks = 1, output_vectors = 1, chain = 1, loop_starts = 0,
-           turns = 1;
-    for (int i = 0; i < nest->vars.count; i++) {
-        int v = schedule->order[i];
-        double lanes = v == schedule->vector ? (double)min64(nest->lanes, nest->extent[v]) : 1;
-        *(v < nest->outputs ? &tasks : &reduction_blocks) *= (double)block_count(nest, schedule, v);
-        if (v >= nest->outputs) {
-            chain *= (double)schedule->block[v] /
-                     (v == schedule->vector ? (double)schedule->tile[v] : 1);
-        } else {
-            output_vectors *= (double)nest->extent[v] / lanes;
-            loop_starts += tiles_per_block(schedule, v) > 1 ? turns : 0;
-            turns *= (double)tiles_per_block(schedule, v);
-        }
-    }
-    double tiles = tasks * turns;
-    double compute =
-        tile_cycles +
-        tasks * reduction_blocks * (costs.task_start + costs.loop_start * loop_starts) +
-        (reduction_blocks - 1) *
-            (costs.partial_vector * output_vectors + costs.partial_tile * tiles);
-    MemoryCost memory = memory_cost(nest, schedule);
-    double moving = 0, exposed = 0;
-    for (int level = 0; level < CACHE_LEVELS; level++) {
-        moving += memory.misses[level];
-        exposed += memory.misses[level] * costs.exposed[level];
-    }
-    // The longer of the two, and up to a fifth more as the other nears it.
-    double cycles = sqrt(hypot(compute * compute, moving * moving)) +
-                    (moving > compute ? exposed * compute / moving : exposed) + memory.waiting +
-                    memory.packing;
-    if (chain > MAX_CHAIN && nest->reduction->reducer == OP_ADD && nest->type != TYPE_I32)
-        cycles *= 1 + log2(chain / MAX_CHAIN);
-    return cycles * longest_share(nest, schedule, tasks) + (schedule->workers > 1 ? costs.wake : 0);
 }

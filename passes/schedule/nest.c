@@ -222,3 +222,20 @@ Footprint footprint_of(const Nest *nest, const Access *access, const int64_t *bo
     footprint.run_spacing = spacings & -spacings;
     return footprint;
 }
+
+void order_blocks(const Nest *nest, int *order) {
+    const Access *largest = nest->accesses.items;
+    EACH (access, nest->accesses)
+        if (access->tensor->size > largest->tensor->size)
+            largest = access;
+    int count = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        int first = pass ? nest->outputs : 0, end = pass ? nest->vars.count : nest->outputs;
+        for (int i = largest->used_count - 1; i >= 0; i--)
+            if (largest->by_stride[i] >= first && largest->by_stride[i] < end)
+                order[count++] = largest->by_stride[i];
+        for (int v = first; v < end; v++)
+            if (!has_var(largest->uses, v))
+                order[count++] = v;
+    }
+}

@@ -59,6 +59,9 @@ typedef struct {
 
 Nest nest_of(const Program *program, const Stage *stage, const Target *target);
 
+// The order of the block loops, outermost first: that in which the largest tensor lies in memory.
+void order_blocks(const Nest *nest, int *order);
+
 // The variables that overlap in a subscript. Together they reach `length` values, `step` apart.
 typedef struct {
     VarSet vars;

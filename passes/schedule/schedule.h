@@ -63,9 +63,6 @@ static inline Packing packing_of(const Nest *nest, const Schedule *schedule, con
     return access->can_pack ? schedule->packing[access - nest->accesses.items] : PACK_NONE;
 }
 
-// The order of the block loops, outermost first: that in which the largest tensor lies in memory.
-void order_blocks(const Nest *nest, int *order);
-
 // The variables that have more than one value in a tile.
 VarSet tiled_vars(const Nest *nest, const Schedule *schedule);
 
@@ -96,6 +93,11 @@ typedef struct {
 enum { MAX_SEGMENTS = 12 };
 
 int cut_into_segments(const Nest *nest, const Schedule *schedule, int var, Segment *segments);
+
+// How many times larger than its operand a pack is, because each tile has its own halo.
+double halo_growth(const Nest *nest, const Schedule *schedule, const Access *access);
+// The variables whose tiles each get their own halo.
+VarSet haloed_vars(const Nest *nest, const Schedule *schedule, const Access *access);
 
 // A panel is the part of a pack that all the tiles of some loops read. If the next one is worth
 // prefetching meanwhile, this is the number of those tiles; else 0.

@@ -252,8 +252,10 @@ static double count_instructions(const Nest *nest, const Schedule *schedule, Edg
         double copies =
             count - 1 + fmin((double)segments[count - 1].size / (double)schedule->tile[v] + 0.2, 1);
         bool is_one_step = v == schedule->vector || v == schedule->shared;
-        *(v < nest->outputs ? &tiles : &steps) *=
-            copies * (v < nest->outputs || is_one_step ? 1 : (double)schedule->tile[v]);
+        if (v < nest->outputs)
+            tiles *= copies;
+        else
+            steps *= copies * (is_one_step ? 1 : (double)schedule->tile[v]);
     }
     // Masks, tests and shuffles take LLVM several times as long as plain instructions.
     Work step = step_work(nest, schedule, box), output = output_work(nest, schedule, box);

@@ -1,0 +1,23 @@
+// The search has two rounds: tiles.c finds the finalists, and search.c settles each.
+#ifndef TEXC_PASSES_SCHEDULE_SEARCH_H
+#define TEXC_PASSES_SCHEDULE_SEARCH_H
+
+#include "passes/schedule/cost.h"
+
+enum { FINALISTS = 16 };
+
+typedef struct {
+    const Nest *nest;
+    Role role;
+    int threads;
+    ScheduleList finalists; // cheapest first, by their instructions alone
+} Search;
+
+void find_finalists(Search *search);
+
+// What a schedule's cycles are multiplied by, for the size of its code.
+double code_penalty(const Search *search, double instructions);
+
+void move_in_order(Schedule *schedule, int from, int to);
+
+#endif

@@ -1,0 +1,68 @@
+// Instructions, memory and threads together.
+#include <math.h>
+
+#include "passes/schedule/constants.h"
+#include "passes/schedule/cost.h"
+
+enum { MAX_CHAIN = 8192 }; // terms added one after another, beyond which rounding errors build up
+
+static double count_blocks(const Nest *nest, const Schedule *schedule, int first, int end) {
+    double blocks = 1;
+    for (int v = first; v < end; v++)
+        blocks *= (double)block_count(nest, schedule, v);
+    return blocks;
+}
+
+// Starting tasks and loops, and carrying sums from one block of the reduction to the next.
+static double block_cycles(const Nest *nest, const Schedule *schedule) {
+    double tasks = count_blocks(nest, schedule, 0, nest->outputs);
+    double passes = count_blocks(nest, schedule, nest->outputs, nest->vars.count);
+    double vectors = 1, loop_starts = 0, tiles = 1;
+    for (int i = 0; i < nest->outputs; i++) {
+        int v = schedule->order[i];
+        vectors *= (double)nest->extent[v] /
+                   (v == schedule->vector ? (double)min64(nest->lanes, nest->extent[v]) : 1);
+        loop_starts += tiles_per_block(schedule, v) > 1 ? tiles : 0;
+        tiles *= (double)tiles_per_block(schedule, v);
+    }
+    return tasks * passes * (costs.task_start + costs.loop_start * loop_starts) +
+           (passes - 1) * (costs.partial_vector * vectors + costs.partial_tile * tasks * tiles);
+}
+
+// Makes a schedule whose sums would drift look slow, so that their blocks are kept short.
+static double rounding_penalty(const Nest *nest, const Schedule *schedule) {
+    double chain = 1;
+    for (int v = nest->outputs; v < nest->vars.count; v++)
+        chain *=
+            (double)(v == schedule->vector ? tiles_per_block(schedule, v) : schedule->block[v]);
+    bool drifts = chain > MAX_CHAIN && nest->reduction->reducer == OP_ADD && nest->type != TYPE_I32;
+    return drifts ? 1 + log2(chain / MAX_CHAIN) : 1;
+}
+
+// The share of the work that falls to the worker that ends last.
+static double longest_share(const Nest *nest, const Schedule *schedule) {
+    double tasks = count_blocks(nest, schedule, 0, nest->outputs), full_task = 1,
+           workers = schedule->workers;
+    for (int v = 0; v < nest->outputs; v++)
+        full_task *= fmin((double)schedule->block[v] / (double)nest->extent[v], 1);
+    if (schedule->workers == 1)
+        return 1;
+    // Cores are never equally fast, so short tasks that can be stolen are worth a little.
+    return fmin(ceil(tasks / workers) * full_task, (1 + full_task * (workers - 1)) / workers) +
+           0.04 * full_task;
+}
+
+double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycles) {
+    MemoryCost memory = memory_cost(nest, schedule);
+    double compute = tile_cycles + block_cycles(nest, schedule), moving = 0, exposed = 0;
+    for (int level = 0; level < CACHE_LEVELS; level++) {
+        moving += memory.misses[level];
+        exposed += memory.misses[level] * costs.exposed[level];
+    }
+    // The longer of the two, and up to a fifth more as the other nears it.
+    double cycles = sqrt(hypot(compute * compute, moving * moving));
+    cycles +=
+        (moving > compute ? exposed * compute / moving : exposed) + memory.waiting + memory.packing;
+    return cycles * rounding_penalty(nest, schedule) * longest_share(nest, schedule) +
+           (schedule->workers > 1 ? costs.wake : 0);
+}
