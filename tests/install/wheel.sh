@@ -11,9 +11,11 @@ for library in LLVM CJSON ZSTD; do
     test -s venv/lib/*/site-packages/texc-*.dist-info/licenses/LICENSE.$library
 done
 
+# Not watched like the rest, as it runs the C compiler.
+[[ $(venv/bin/texc bench "$root/examples/matmul.tx" --vs naive --time 0.01 --csv) == *,naive,ok,* ]]
+
 export LD_DEBUG=files LD_DEBUG_OUTPUT=$scratch/loaded
 venv/bin/texc run "$root/examples/matmul.tx" --check
-venv/bin/texc bench "$root/examples/matmul.tx" --vs naive --time 0.01
 venv/bin/python - <<'END'
 import importlib.resources
 import numpy as np
@@ -28,7 +30,6 @@ unset LD_DEBUG LD_DEBUG_OUTPUT
 
 sed -n 's/.*calling init: //p' loaded.* | sort -u >libraries
 grep "^$scratch/venv/.*/libtexc.so" libraries
-grep "^$scratch/venv/.*/rivals/naive.so" libraries
 if grep -v "^$scratch/venv/" libraries | grep -iE 'llvm|cjson|zstd'; then
     echo "The wheel loaded these from outside itself." >&2
     exit 1
