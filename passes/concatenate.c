@@ -1,72 +1,98 @@
 // Where a part of a concatenation is a tensor that others read too, it cannot be fused. It is kept
 // inside the concatenation instead, and the copy goes.
-#include "passes/analysis.h"
+#include <string.h>
+
 #include "passes/rewrites.h"
 #include "passes/substitute.h"
 
-// Whether the stage copies a whole intermediate tensor, axis for axis, into part of another.
-static bool copies_into_part(const Stage *stage) {
+// Where a tensor is copied to, and how many of its elements are.
+typedef struct {
+    Tensor *home;
+    int64_t offset[MAX_RANK];
+    double copied;
+} Place;
+
+// Whether the stage copies part of an intermediate tensor, axis for axis, into a larger one.
+static bool is_shifted_copy(Context *context, const Stage *stage, Place *place) {
     const Value *load = stage->value;
     if (load->op != OP_LOAD || stage->domain.count > 0)
         return false;
     const Tensor *source = load->tensor;
     if (source->is_input || source->is_output || source->is_constant ||
-        source->rank != stage->tensor->rank || source->size == 0 ||
-        source->size >= stage->tensor->size || var_points(stage->vars) != (double)source->size)
+        source->rank != stage->tensor->rank || source->size >= stage->tensor->size)
         return false;
+    *place = (Place){.home = stage->tensor};
     for (int axis = 0; axis < source->rank; axis++) {
-        const Index *from = load->indices.items[axis], *to = stage->store.items[axis];
-        bool is_whole = from->range.min == 0 && from->range.max == source->shape[axis] - 1;
-        if (!is_whole || from->terms.count > 1 || to->terms.count != from->terms.count ||
-            (from->terms.count == 1 &&
-             (!index_as_var(from) || index_coefficient(to, index_as_var(from)) != 1)))
+        const Index *shift =
+            index_sub(context, stage->store.items[axis], load->indices.items[axis]);
+        if (!index_is_constant(shift))
             return false;
+        place->offset[axis] = shift->constant;
     }
     return true;
 }
 
-// The same element in the tensor that `copy` wrote.
-static IndexList moved(Context *context, const Stage *copy, IndexList subscripts) {
-    IndexList result = {0};
-    for (int axis = 0; axis < subscripts.count; axis++)
-        PUSH(context, result,
-             index_offset(context, subscripts.items[axis], copy->store.items[axis]->constant));
-    return result;
+// The place that the stage helps to copy its source to, if that is the first that was found for it.
+static Place *place_filled_by(Context *context, Map *places, const Stage *stage) {
+    Place place;
+    if (!is_shifted_copy(context, stage, &place))
+        return NULL;
+    Place *first = map_get(places, stage->value->tensor);
+    if (!first) {
+        first = duplicate(context, &place, 1, sizeof place);
+        map_put(context, places, stage->value->tensor, first);
+    }
+    return first->home == place.home &&
+                   memcmp(first->offset, place.offset, sizeof place.offset) == 0
+               ? first
+               : NULL;
 }
 
-static void follow_copies(Context *context, const Map *copies, Stage *stage) {
-    const Stage *copy = map_get(copies, stage->tensor);
-    if (copy) {
-        stage->tensor = copy->tensor;
-        stage->store = moved(context, copy, stage->store);
+// Follows an element through the concatenations that take the whole of its tensor.
+static Tensor *move_home(Context *context, const Map *places, Tensor *tensor,
+                         IndexList *subscripts) {
+    for (const Place *place;
+         (place = map_get(places, tensor)) && place->copied == (double)tensor->size;
+         tensor = place->home) {
+        IndexList moved = {0};
+        for (int axis = 0; axis < subscripts->count; axis++)
+            PUSH(context, moved,
+                 index_offset(context, subscripts->items[axis], place->offset[axis]));
+        *subscripts = moved;
     }
+    return tensor;
+}
+
+static void move_tensors(Context *context, const Map *places, Stage *stage) {
+    stage->tensor = move_home(context, places, stage->tensor, &stage->store);
     Map replacements = {0};
     ValueList nodes = value_nodes(context, stage->value);
-    EACH (node, nodes)
-        if ((*node)->tensor && (copy = map_get(copies, (*node)->tensor)))
-            map_put(context, &replacements, *node,
-                    value_load(context, copy->tensor, moved(context, copy, (*node)->indices)));
+    EACH (node, nodes) {
+        if ((*node)->op != OP_LOAD)
+            continue;
+        IndexList subscripts = (*node)->indices;
+        Tensor *home = move_home(context, places, (*node)->tensor, &subscripts);
+        map_put(context, &replacements, *node, value_load(context, home, subscripts));
+    }
     stage->value = replace_values(context, &replacements, stage->value);
 }
 
 void concatenate_in_place(Program *program) {
     Context *context = program->context;
-    Map copies = {0}; // a tensor to the stage that would have copied it to its final place
-    for (int i = program->stages.count - 1; i >= 0; i--) {
-        Stage *stage = program->stages.items[i];
-        if (!copies_into_part(stage) || stage->tensor->is_constant ||
-            map_get(&copies, stage->value->tensor))
-            continue;
-        follow_copies(context, &copies, stage);
-        map_put(context, &copies, stage->value->tensor, stage);
-        program->stages.items[i] = NULL;
+    Map places = {0};
+    EACH (stage, program->stages) {
+        Place *place = place_filled_by(context, &places, *stage);
+        if (place)
+            place->copied += var_points((*stage)->vars);
     }
 
     StageList stages = {0};
-    EACH (stage, program->stages)
-        if (*stage) {
-            follow_copies(context, &copies, *stage);
-            PUSH(context, stages, *stage);
-        }
+    EACH (stage, program->stages) {
+        const Place *place = place_filled_by(context, &places, *stage);
+        if (place && place->copied == (double)(*stage)->value->tensor->size)
+            continue;
+        move_tensors(context, &places, *stage);
+        PUSH(context, stages, *stage);
+    }
     program->stages = stages;
 }

@@ -27,7 +27,7 @@ typedef struct {
     Context *context;
     Scope scope;
     Map readers;       // tensor to ReaderList; may have repeats, and stages that no longer read it
-    Map lone_sums;     // the tensors of reductions that only one stage read when the pass began
+    Map lone_sums;     // tensors with one reader that are a reduction, or will be fused with one
     int64_t allowance; // for partition_stage
 } Inliner;
 
@@ -150,18 +150,24 @@ static bool sums_merge(const Inliner *inliner, const Stage *producer, const Stag
                      replace_value(inliner->context, reader->value, outer, placeholder), load);
 }
 
+static bool follows_lone_sum(Context *context, const Map *lone_sums, const Stage *stage) {
+    TensorList reads = stage_reads(context, stage);
+    EACH (tensor, reads)
+        if ((*tensor)->size == stage->tensor->size && map_get(lone_sums, *tensor))
+            return true;
+    return false;
+}
+
 // Whether computing it again moves no more memory than reading it back would, and it cannot be had
 // for nothing in the store of a reduction.
 static bool is_cheap_to_repeat(const Inliner *inliner, const Stage *producer) {
     Context *context = inliner->context;
     TensorList reads = stage_reads(context, producer);
     int large_reads = 0;
-    EACH (tensor, reads) {
-        if ((*tensor)->size == producer->tensor->size && map_get(&inliner->lone_sums, *tensor))
-            return false;
+    EACH (tensor, reads)
         large_reads += (*tensor)->size > producer->tensor->size / 8;
-    }
-    return large_reads <= 1 && value_cost(context, producer->value) <= MAX_RECOMPUTED_COST;
+    return large_reads <= 1 && !follows_lone_sum(context, &inliner->lone_sums, producer) &&
+           value_cost(context, producer->value) <= MAX_RECOMPUTED_COST;
 }
 
 static bool profits(const Inliner *inliner, const Stage *producer, const Stage *reader, Use use,
@@ -248,16 +254,18 @@ static bool inline_stage(Inliner *inliner, const Stage *producer) {
 
 static Map find_lone_sums(const Program *program) {
     Context *context = program->context;
-    Map lone_sums = {0}, read = {0};
+    Map lone_sums = {0}, read = {0}, read_again = {0};
     EACH (stage, program->stages) {
         TensorList reads = stage_reads(context, *stage);
-        EACH (tensor, reads) {
-            if (map_get(&read, *tensor))
-                map_put(context, &lone_sums, *tensor, NULL);
-            map_put(context, &read, *tensor, *tensor);
-        }
-        if (!(*stage)->tensor->is_output && find_reduction(context, (*stage)->value))
-            map_put(context, &lone_sums, (*stage)->tensor, *stage);
+        EACH (tensor, reads)
+            map_put(context, map_get(&read, *tensor) ? &read_again : &read, *tensor, *tensor);
+    }
+    EACH (stage, program->stages) {
+        const Tensor *tensor = (*stage)->tensor;
+        if (!tensor->is_output && !map_get(&read_again, tensor) &&
+            (find_reduction(context, (*stage)->value) ||
+             follows_lone_sum(context, &lone_sums, *stage)))
+            map_put(context, &lone_sums, tensor, tensor);
     }
     return lone_sums;
 }

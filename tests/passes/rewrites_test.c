@@ -107,6 +107,23 @@ TEST(a_shared_part_lives_inside_its_concatenation) {
                 "Y[i + 3] for i:4 = sum(k:3) X[i, k]\nY[i] for i:3 = Y[i + 3] * Y[i + 4]");
 }
 
+TEST(the_halves_of_a_tensor_are_concatenated_where_they_lie) {
+    Program *program = simplified_program(
+        context, "X: f32[4, 3]\nP[i:4] = sum(k:3) X[i, k]\nQ[i:2] = P[i + 2] * 2\n"
+                 "Y[i:6] = P[i] if i < 2 else P[i] if i < 4 else Q[i - 4]");
+    concatenate_in_place(program);
+    EXPECT_TEXT(stages_text(program),
+                "Y[i] for i:4 = sum(k:3) X[i, k]\nY[i + 4] for i:2 = Y[i + 2] * 2");
+}
+
+TEST(an_activation_with_two_readers_still_joins_its_sum) {
+    EXPECT_CONTAINS(after_pass(context, fuse_stages,
+                               "A: f32[20, 5]\nB: f32[20]\nP[i, j:20] = sum(k) A[i, k] * A[j, k]\n"
+                               "Q[i, j] = P[i, j] + B[j]\nR[i, j] = relu(Q[i, j])\nM[i] = max(j) "
+                               "R[i, j]\nY[i, j] = R[i, j] - M[i]"),
+                    "R[i:20, j:20] = relu((sum(k:5)");
+}
+
 TEST(a_variable_is_split_to_remove_a_quotient) {
     EXPECT_TEXT(after_pass(context, reshape_loops, "X: f32[3, 4]\nY[m:12] = X[m%3, m/3]"),
                 "Y[3*m1 + m0] for m1:4, m0:3 = X[m0, m1]");
