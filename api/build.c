@@ -207,6 +207,9 @@ const texc_var *texc_build_var(texc_program *program, const char *name, int64_t 
 }
 
 static const void *make_range(const Call *call) {
+    const int64_t farthest = (int64_t)1 << 53;
+    if (call->integer < -farthest || call->end > farthest)
+        fail(call->context, FAULT_INPUT, NULL, "the range goes outside -2^53 to 2^53");
     return var_of_range(call->context, given_name(call), call->integer, call->end);
 }
 

@@ -212,7 +212,7 @@ TEST(the_first_mistake_is_kept) {
     EXPECT_MISTAKE(texc_build_input(a.p, "Z", NULL, -1), "a count is negative");
     EXPECT_MISTAKE(texc_build_constant(a.p, "Z", NULL, 0, NULL), "the data is NULL");
     EXPECT_MISTAKE(texc_build_var(a.p, "k", -2), "the extent of k");
-    EXPECT_MISTAKE(texc_build_range(a.p, "k", INT64_MIN, INT64_MAX), "texc_build_range: ");
+    EXPECT_MISTAKE(texc_build_range(a.p, "k", INT64_MIN, INT64_MAX), "the range goes outside");
     EXPECT_MISTAKE(texc_build_number(a.p, 0.5), "not an integer");
     EXPECT_MISTAKE(texc_build_unary(a.p, TEXC_OP_EXP, a.one), "needs floats");
     EXPECT_MISTAKE(texc_build_unary(a.p, TEXC_OP_ADD, a.one), "not an operation on 1 operand");
