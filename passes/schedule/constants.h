@@ -40,7 +40,7 @@ static const struct {
     .mask = 0.4,
     .loop_start = 2.4,
     .tile_start = 2.3,
-    .task_start = 36,
+    .task_start = 120,
     .partial_vector = 1.3,
     .partial_tile = 14,
     .line = {1.2, 1.4, 7.3},

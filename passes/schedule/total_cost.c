@@ -4,7 +4,10 @@
 #include "passes/schedule/constants.h"
 #include "passes/schedule/cost.h"
 
-enum { MAX_CHAIN = 8192 }; // terms added one after another, beyond which rounding errors build up
+enum {
+    MAX_CHAIN = 8192, // terms added one after another, beyond which rounding errors build up
+    MANY_TASKS = 6,   // for each worker
+};
 
 static double count_blocks(const Nest *nest, const Schedule *schedule, int first, int end) {
     double blocks = 1;
@@ -47,9 +50,11 @@ static double longest_share(const Nest *nest, const Schedule *schedule) {
         full_task *= fmin((double)schedule->block[v] / (double)nest->extent[v], 1);
     if (schedule->workers == 1)
         return 1;
-    // Cores are never equally fast, so short tasks that can be stolen are worth a little.
-    return fmin(ceil(tasks / workers) * full_task, (1 + full_task * (workers - 1)) / workers) +
-           0.04 * full_task;
+    // With many tasks, stealing evens out all but part of the last. Cores are never equally fast,
+    // so short tasks are always worth a little.
+    double left_over = full_task * (tasks >= MANY_TASKS * workers ? 0.3 : 1);
+    return fmin(ceil(tasks / workers) * full_task, (1 + left_over * (workers - 1)) / workers) +
+           0.03 * full_task;
 }
 
 double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycles) {
