@@ -29,6 +29,7 @@ static const struct {
 
     double copy, transpose; // of a vector into a pack
     double pack_traffic;    // share of a pack's memory time that is not hidden
+    double exchange;        // for each line that may have to come from another core
     double wake;            // to start and join other workers
 } costs = {
     .issue_width = 3.6,
@@ -57,6 +58,7 @@ static const struct {
     .copy = 1.2,
     .transpose = 1,
     .pack_traffic = 1.6,
+    .exchange = 8,
     .wake = 2500,
 };
 

@@ -57,6 +57,27 @@ static double longest_share(const Nest *nest, const Schedule *schedule) {
            0.03 * full_task;
 }
 
+// A worker finds an intermediate tensor in its own cache only if the stages on both sides of it
+// share it out alike. All agree to do that along its outermost axis, where they can.
+static double exchange_cycles(const Nest *nest, const Schedule *schedule) {
+    int order[MAX_VARS], shared_out = -1;
+    order_blocks(nest, order);
+    for (int i = nest->outputs - 1; i >= 0; i--)
+        shared_out = block_count(nest, schedule, order[i]) > 1 ? order[i] : shared_out;
+    double bytes = 0;
+    EACH (access, nest->accesses) {
+        const Tensor *tensor = access->tensor;
+        int outermost = -1;
+        for (int i = 0; i < access->used_count; i++)
+            outermost = access->by_stride[i] < nest->outputs ? access->by_stride[i] : outermost;
+        if (!tensor->is_input && !tensor->is_output && !tensor->is_constant &&
+            outermost != shared_out)
+            bytes += footprint_of(nest, access, nest->extent).elements * nest->element_bytes;
+    }
+    return fmin(bytes, (double)nest->target->cache_bytes[CACHE_LEVELS - 1] / 2) / CACHE_LINE_BYTES *
+           costs.exchange;
+}
+
 double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycles) {
     MemoryCost memory = memory_cost(nest, schedule);
     double compute = tile_cycles + block_cycles(nest, schedule), moving = 0, exposed = 0;
@@ -68,6 +89,7 @@ double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycl
     double cycles = sqrt(hypot(compute * compute, moving * moving));
     cycles +=
         (moving > compute ? exposed * compute / moving : exposed) + memory.waiting + memory.packing;
+    cycles += schedule->workers > 1 ? exchange_cycles(nest, schedule) : 0;
     return cycles * rounding_penalty(nest, schedule) * longest_share(nest, schedule) +
            (schedule->workers > 1 ? costs.wake : 0);
 }
