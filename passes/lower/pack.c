@@ -104,7 +104,10 @@ static const Index *add_var(Packer *packer, int v, int own_digits, int64_t facto
             const char *name = format(context, "%s%d", packer->nest->vars.items[v]->name, 2 - d);
             value = index_add_scaled(context, value, add_axis(packer, digits[d], name), weights[d]);
         } else if (digits[d].extent > 1) {
-            window->depth = (int)max64(window->depth, digits[d].depth);
+            // Unless it holds the lanes or a tile's halo, a window lies where its loops are. Its
+            // unrolled steps then read a few long runs, not many short ones.
+            if (digits[d].depth < UNROLLED_STEPS || own_digits > 0 || v == packer->schedule->vector)
+                window->depth = (int)max64(window->depth, digits[d].depth);
             window->extent += llabs(step) * (digits[d].extent - 1);
             window->reading = index_add_scaled(context, window->reading, digits[d].reading, step);
             *window_start += min64(step, 0) * (digits[d].extent - 1);
@@ -125,7 +128,7 @@ static IndexList add_axes(Packer *packer, const Access *access) {
 
     IndexList subscripts = {0};
     EACH (subscript, padded_load(access->operand)->indices) {
-        Axis window = {.extent = 1, .reading = index_constant(context, 0)};
+        Axis window = {.depth = TILE_LOOPS - 1, .extent = 1, .reading = index_constant(context, 0)};
         int64_t start = 0;
         Window overlap = window_of(nest, *subscript);
         for (VarSet rest = overlap.vars; rest; rest &= rest - 1) {
@@ -144,7 +147,9 @@ static IndexList add_axes(Packer *packer, const Access *access) {
 }
 
 static int compare_depths(const void *a, const void *b) {
-    return ((const Axis *)a)->depth - ((const Axis *)b)->depth;
+    const Axis *first = a, *second = b;
+    return first->depth != second->depth ? first->depth - second->depth
+                                         : first->var->id - second->var->id;
 }
 
 // Prefetching the next panel is spread evenly over the tiles that read this one.
