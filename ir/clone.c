@@ -29,9 +29,8 @@ static const Index *clone_atom(Cloner *cloner, const Atom *atom) {
     if (atom->kind == ATOM_VAR)
         return index_var(context, clone_var(cloner, atom->var));
     const Index *left = clone_index(cloner, atom->left);
-    if (atom->kind == ATOM_PRODUCT)
-        return index_mul(context, left, clone_index(cloner, atom->right));
-    return (atom->kind == ATOM_DIV ? index_div : index_mod)(context, left, atom->divisor);
+    return atom_with_operands(context, atom, left,
+                              atom->right ? clone_index(cloner, atom->right) : NULL);
 }
 
 static const Index *clone_index(Cloner *cloner, const Index *index) {

@@ -1,6 +1,7 @@
 #include "ir/index.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "ir/limits.h"
@@ -43,28 +44,29 @@ double var_points(VarList vars) {
     return points;
 }
 
-static Interval product_range(Context *context, Interval a, Interval b) {
-    int64_t corners[] = {checked(context, 0, a.min, b.min), checked(context, 0, a.min, b.max),
-                         checked(context, 0, a.max, b.min), checked(context, 0, a.max, b.max)};
-    Interval range = {corners[0], corners[0]};
-    for (int i = 1; i < COUNT_OF(corners); i++)
-        range = (Interval){min64(range.min, corners[i]), max64(range.max, corners[i])};
-    return range;
+static int compare_ids(const void *a, const void *b) {
+    return (*(const Var *const *)a)->id - (*(const Var *const *)b)->id;
+}
+
+void sort_vars(VarList vars) {
+    if (vars.count > 1)
+        qsort((void *)vars.items, (size_t)vars.count, sizeof(Var *), compare_ids);
+}
+
+Interval var_range(const Var *var) {
+    return (Interval){0, max64(var->extent - 1, 0)};
 }
 
 static Interval atom_range(Context *context, const Atom *atom) {
-    if (atom->kind == ATOM_VAR)
-        return (Interval){0, max64(atom->var->extent - 1, 0)};
-    Interval left = atom->left->range;
-    if (atom->kind == ATOM_PRODUCT)
-        return product_range(context, left, atom->right->range);
-
-    Interval quotient = {floor_div(left.min, atom->divisor), floor_div(left.max, atom->divisor)};
-    if (atom->kind == ATOM_DIV)
-        return quotient;
-    if (quotient.min == quotient.max)
-        return (Interval){floor_mod(left.min, atom->divisor), floor_mod(left.max, atom->divisor)};
-    return (Interval){0, atom->divisor - 1};
+    switch (atom->kind) {
+    case ATOM_VAR: return var_range(atom->var);
+    case ATOM_DIV: return interval_div(atom->left->range, atom->divisor);
+    case ATOM_MOD: return interval_mod(atom->left->range, atom->divisor);
+    default:
+        checked(context, 0, interval_magnitude(atom->left->range),
+                interval_magnitude(atom->right->range));
+        return interval_mul(atom->left->range, atom->right->range);
+    }
 }
 
 static const Index *make_index(Context *context, int64_t constant, const Term *terms, int count) {
@@ -168,16 +170,23 @@ const Index *index_with_atoms(Context *context, const Index *index, const Index 
     return make_index(context, constant, terms[index->terms.count % 2], count);
 }
 
+const Index *atom_with_operands(Context *context, const Atom *atom, const Index *left,
+                                const Index *right) {
+    if (atom->kind == ATOM_PRODUCT)
+        return index_mul(context, left, right);
+    return (atom->kind == ATOM_DIV ? index_div : index_mod)(context, left, atom->divisor);
+}
+
 Interval index_difference_range(const Index *a, const Index *b, int sign) {
-    Interval range = {a->range.min - (sign > 0 ? b->range.max : -b->range.min),
-                      a->range.max - (sign > 0 ? b->range.min : -b->range.max)};
+    Interval range = interval_add(a->range, interval_scale(b->range, -sign));
+    // That gave a shared atom its least value in one and its greatest in the other.
     EACH (left, a->terms)
         EACH (right, b->terms) {
             int64_t first = left->coefficient, second = sign * right->coefficient;
             if (left->atom != right->atom || (first > 0) != (second > 0))
                 continue;
-            int64_t cancelled = min64(max64(first, -first), max64(second, -second)) *
-                                (left->atom->range.max - left->atom->range.min);
+            int64_t cancelled =
+                min64(abs64(first), abs64(second)) * (interval_length(left->atom->range) - 1);
             range = (Interval){range.min + cancelled, range.max - cancelled};
         }
     return range;

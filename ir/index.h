@@ -6,6 +6,7 @@
 #ifndef TEXC_IR_INDEX_H
 #define TEXC_IR_INDEX_H
 
+#include "ir/interval.h"
 #include "ir/list.h"
 
 // A variable runs over [0, extent). Its identity is its address; names may repeat.
@@ -15,10 +16,6 @@ typedef struct {
     int64_t origin; // where its range began in the source; messages add it back
     int id;
 } Var;
-
-typedef struct {
-    int64_t min, max; // both included
-} Interval;
 
 typedef struct Index Index;
 
@@ -55,6 +52,8 @@ typedef LIST(const Index *) IndexList;
 const Var *var_new(Context *context, const char *name, int64_t extent, int64_t origin);
 int var_position(VarList vars, const Var *var); // -1 when absent
 double var_points(VarList vars);                // the product of the extents
+void sort_vars(VarList vars);                   // into the order in which they were made
+Interval var_range(const Var *var);             // an empty one counts as 0
 
 const Index *index_constant(Context *context, int64_t constant);
 const Index *index_var(Context *context, const Var *var);
@@ -70,6 +69,9 @@ const Index *index_mod(Context *context, const Index *a, int64_t divisor);
 
 // The index with `atoms[i]` in place of the atom of term i.
 const Index *index_with_atoms(Context *context, const Index *index, const Index *const *atoms);
+// A quotient, a remainder or a product like `atom`, but of these.
+const Index *atom_with_operands(Context *context, const Atom *atom, const Index *left,
+                                const Index *right);
 // The range of a - sign * b, where sign is 1 or -1. It makes nothing, and cannot fail.
 Interval index_difference_range(const Index *a, const Index *b, int sign);
 
@@ -94,33 +96,5 @@ const Index *condition_not(Context *context, const Index *condition);
 // Adds low <= index < end, without the halves that always hold.
 void conditions_add_range(Context *context, IndexList *conditions, const Index *index, int64_t low,
                           int64_t end);
-
-static inline int64_t floor_div(int64_t a, int64_t positive) {
-    return a / positive - (a % positive < 0);
-}
-
-static inline int64_t floor_mod(int64_t a, int64_t positive) {
-    return a % positive + (a % positive < 0 ? positive : 0);
-}
-
-static inline int64_t ceil_div(int64_t a, int64_t positive) {
-    return -floor_div(-a, positive);
-}
-
-static inline int64_t round_up(int64_t a, int64_t multiple) {
-    return ceil_div(a, multiple) * multiple;
-}
-
-static inline int64_t min64(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t max64(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static inline int64_t gcd64(int64_t a, int64_t b) {
-    return b == 0 ? max64(a, -a) : gcd64(b, a % b);
-}
 
 #endif

@@ -1,5 +1,4 @@
 // Stages and programs. docs/notation.md describes what this writes.
-#include <stdlib.h>
 
 #include "ir/arithmetic.h"
 #include "ir/printer.h"
@@ -19,15 +18,10 @@ typedef struct {
     TensorList tensors; // in order of appearance
 } Listing;
 
-static int compare_ids(const void *a, const void *b) {
-    return (*(const Var *const *)a)->id - (*(const Var *const *)b)->id;
-}
-
 // For a fragment, which has no stage to put its variables in order.
 static Printer fragment_printer(Context *context, VarList vars) {
     Printer printer = {.context = context, .out = NEW(context, Text)};
-    if (vars.count > 1)
-        qsort((void *)vars.items, (size_t)vars.count, sizeof(Var *), compare_ids);
+    sort_vars(vars);
     enter_scope(&printer, vars);
     return printer;
 }

@@ -4,10 +4,6 @@
 
 #include "ir/printer.h"
 
-static int64_t magnitude(int64_t number) {
-    return max64(number, -number);
-}
-
 // What sorts atoms and factors. Ids do not, so that a formula is written the same way however it
 // was built.
 typedef struct {
@@ -52,8 +48,8 @@ static bool comes_before(Traits a, Traits b) {
 
 // Large strides first, then outer variables.
 static bool precedes(const Printer *printer, Term a, Term b) {
-    if (magnitude(a.coefficient) != magnitude(b.coefficient))
-        return magnitude(a.coefficient) > magnitude(b.coefficient);
+    if (abs64(a.coefficient) != abs64(b.coefficient))
+        return abs64(a.coefficient) > abs64(b.coefficient);
     Traits left = atom_traits(printer, a.atom), right = atom_traits(printer, b.atom);
     if (left.outermost == right.outermost && a.atom->kind != b.atom->kind)
         return a.atom->kind < b.atom->kind;
@@ -88,11 +84,11 @@ static void emit_atom(Printer *printer, const Atom *atom) {
 }
 
 static void emit_term(Printer *printer, Term term, bool is_first) {
-    bool is_negative = term.coefficient < 0, is_scaled = magnitude(term.coefficient) != 1;
+    bool is_negative = term.coefficient < 0, is_scaled = abs64(term.coefficient) != 1;
     if (is_negative || !is_first)
         EMIT(printer, is_first ? "%c" : " %c ", is_negative ? '-' : '+');
     if (is_scaled)
-        EMIT(printer, "%" PRId64 "*", magnitude(term.coefficient));
+        EMIT(printer, "%" PRId64 "*", abs64(term.coefficient));
     // -i/2 and 3*i/2 would divide last.
     bool is_enclosed = !term.atom->var && (is_scaled || (is_first && is_negative));
     EMIT(printer, "%s", is_enclosed ? "(" : "");
@@ -117,7 +113,7 @@ static void emit_sum(Printer *printer, const Index *index) {
         if (term->coefficient < 0)
             emit_term(printer, *term, written++ == 0);
     if (constant != 0)
-        EMIT(printer, " %c %" PRId64, constant < 0 ? '-' : '+', magnitude(constant));
+        EMIT(printer, " %c %" PRId64, constant < 0 ? '-' : '+', abs64(constant));
 }
 
 Level index_level(const Index *index) {

@@ -75,7 +75,7 @@ static double share_of_terms(const Term *terms, int count, const Term *widest, d
                              int samples) {
     if (count == 0) {
         Interval range = widest->atom->range;
-        double factor = (double)widest->coefficient, values = (double)(range.max - range.min + 1);
+        double factor = (double)widest->coefficient, values = (double)interval_length(range);
         double best = rest + factor * (double)(factor > 0 ? range.max : range.min);
         return fmin(fmax(floor(best / fabs(factor)) + 1, 0), values) / values;
     }
@@ -83,8 +83,8 @@ static double share_of_terms(const Term *terms, int count, const Term *widest, d
     if (term == widest)
         return share_of_terms(terms, count - 1, widest, rest, samples);
     Interval range = term->atom->range;
-    int taken = (int)min64(range.max - range.min + 1, max64(min64(samples, 32), 1));
-    double sum = 0, step = (double)(range.max - range.min + 1) / taken;
+    int taken = (int)min64(interval_length(range), max64(min64(samples, 32), 1));
+    double sum = 0, step = (double)interval_length(range) / taken;
     for (int i = 0; i < taken; i++) {
         double value = (double)range.min + floor((i + 0.5) * step);
         sum += share_of_terms(terms, count - 1, widest, rest + (double)term->coefficient * value,
@@ -96,8 +96,7 @@ static double share_of_terms(const Term *terms, int count, const Term *widest, d
 double condition_share(const Index *condition) {
     const Term *widest = condition->terms.items;
     EACH (term, condition->terms)
-        if (term->atom->range.max - term->atom->range.min >
-            widest->atom->range.max - widest->atom->range.min)
+        if (interval_length(term->atom->range) > interval_length(widest->atom->range))
             widest = term;
     if (index_is_constant(condition))
         return condition->constant >= 0;

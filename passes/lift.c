@@ -1,17 +1,11 @@
 // Runs before check_bounds: a reduction that leaves its guard behind then gets guards of its own.
-#include <stdlib.h>
 
 #include "passes/rewrites.h"
-
-static int compare_declarations(const void *a, const void *b) {
-    return (*(const Var *const *)a)->id - (*(const Var *const *)b)->id;
-}
 
 const Value *materialise(Context *context, StageList *stages, const char *name,
                          const Value *value) {
     VarList vars = value_free_vars(context, value);
-    if (vars.count > 1)
-        qsort((void *)vars.items, (size_t)vars.count, sizeof(Var *), compare_declarations);
+    sort_vars(vars);
     Stage *stage = stage_new(context, format(context, "%s_%d", name, stages->count), vars, value);
     PUSH(context, *stages, stage);
     return value_load(context, stage->tensor, index_each_var(context, vars));

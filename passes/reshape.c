@@ -113,7 +113,7 @@ static bool shrink_one(const Program *program, Stage *stage, VarList vars, Index
             int64_t factor = index_coefficient(*condition, *var), extent = (*var)->extent;
             if (factor == 0 || (*condition)->range.max < 0)
                 continue;
-            int64_t live = min64((*condition)->range.max / max64(factor, -factor) + 1, extent);
+            int64_t live = min64((*condition)->range.max / abs64(factor) + 1, extent);
             if (live == extent)
                 continue;
             Substitution substitution = {.context = program->context};

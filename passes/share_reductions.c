@@ -22,8 +22,8 @@ static const Var *outermost_var(Context *context, const Value *reduction, int64_
         const Index *position = element_position(context, (*node)->tensor, (*node)->indices);
         EACH (var, reduction->vars) {
             int64_t stride = index_coefficient(position, *var);
-            if ((*var)->extent >= 2 * parts && max64(stride, -stride) > longest) {
-                longest = max64(stride, -stride);
+            if ((*var)->extent >= 2 * parts && abs64(stride) > longest) {
+                longest = abs64(stride);
                 best = *var;
             }
         }

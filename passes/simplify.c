@@ -48,8 +48,7 @@ static bool settle(Context *context, IndexList facts, Division *division, int64_
 // Whether a residue below the divisor, times any atom of x, is far from overflowing.
 static bool residues_fit(const Index *x, int64_t divisor) {
     EACH (term, x->terms)
-        if (max64(term->atom->range.max, -term->atom->range.min) >
-            MAX_INDEX_VALUE / MAX_INDEX_TERMS / divisor)
+        if (interval_magnitude(term->atom->range) > MAX_INDEX_VALUE / MAX_INDEX_TERMS / divisor)
             return false;
     return true;
 }
@@ -155,8 +154,8 @@ static Division divide(Context *context, IndexList facts, const Index *x, int64_
 // The sum with `term`, a remainder, replaced by `whole` - `high` * its divisor.
 static const Index *replace_remainder(Context *context, const Index *sum, const Term *term,
                                       const Index *whole, const Index *high) {
-    if (max64(whole->range.max, -whole->range.min) + term->atom->divisor >
-        MAX_INDEX_VALUE / 4 / max64(term->coefficient, -term->coefficient))
+    if (interval_magnitude(whole->range) + term->atom->divisor >
+        MAX_INDEX_VALUE / 4 / abs64(term->coefficient))
         return sum;
     const Index *change = index_add_scaled(context, whole, high, -term->atom->divisor);
     change = index_sub(context, change, index_atom(context, term->atom));
@@ -225,7 +224,7 @@ const Index *simplify_condition(Context *context, const Index *condition) {
 
     // x >= 0 exactly when x / k >= 0, which drops common factors and low digits.
     EACH (term, condition->terms) {
-        int64_t factor = max64(term->coefficient, -term->coefficient);
+        int64_t factor = abs64(term->coefficient);
         Division division = share_terms(context, condition, factor, EXACT_MULTIPLES);
         if (factor > 1 && settle(context, (IndexList){0}, &division, factor))
             return simplify_condition(context, division.quotient);

@@ -36,9 +36,8 @@ static const Index *replace_in_atom(Substitution *substitution, const Atom *atom
         return bound ? bound : index_atom(context, atom);
     }
     const Index *left = replace_vars(substitution, atom->left);
-    if (atom->kind == ATOM_PRODUCT)
-        return index_mul(context, left, replace_vars(substitution, atom->right));
-    return (atom->kind == ATOM_DIV ? index_div : index_mod)(context, left, atom->divisor);
+    return atom_with_operands(context, atom, left,
+                              atom->right ? replace_vars(substitution, atom->right) : NULL);
 }
 
 static const Index *replace_vars(Substitution *substitution, const Index *index) {

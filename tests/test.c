@@ -42,11 +42,6 @@ bool expect_text(const char *found, const char *wanted, bool whole, const char *
                   whole ? "" : " it to contain", wanted);
 }
 
-int64_t random_between(uint64_t *state, int64_t low, int64_t high) {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return low + (int64_t)((*state >> 24) % (uint64_t)(high - low + 1));
-}
-
 static void run_body(void *argument) {
     Test *test = argument;
     test->body(test->context);

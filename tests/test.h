@@ -6,6 +6,7 @@
 #include <CUnit/CUnit.h>
 
 #include "ir/context.h"
+#include "ir/integers.h"
 
 #define TEST(name)                                                                                 \
     static void name(Context *context);                                                            \
@@ -22,8 +23,5 @@
 void register_test(const char *name, void (*body)(Context *));
 bool expect(bool holds, const char *file, int line, const char *format, ...) PRINTF_LIKE(4, 5);
 bool expect_text(const char *found, const char *wanted, bool whole, const char *file, int line);
-
-// A seeded number in [low, high].
-int64_t random_between(uint64_t *state, int64_t low, int64_t high);
 
 #endif

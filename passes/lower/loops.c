@@ -88,8 +88,7 @@ static void require(Context *context, Opening *opening, const Index *condition) 
     } else {
         int64_t factor = index_coefficient(condition, var);
         const Index *rest = index_add_scaled(context, condition, index_var(context, var), -factor);
-        const Index *steps =
-            simplify_index(context, index_div(context, rest, max64(factor, -factor)));
+        const Index *steps = simplify_index(context, index_div(context, rest, abs64(factor)));
         if (factor > 0)
             PUSH(context, opening->loop.lower, index_scale(context, steps, -1));
         else

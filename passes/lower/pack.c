@@ -108,7 +108,7 @@ static const Index *add_var(Packer *packer, int v, int own_digits, int64_t facto
             // unrolled steps then read a few long runs, not many short ones.
             if (digits[d].depth < UNROLLED_STEPS || own_digits > 0 || v == packer->schedule->vector)
                 window->depth = (int)max64(window->depth, digits[d].depth);
-            window->extent += llabs(step) * (digits[d].extent - 1);
+            window->extent += abs64(step) * (digits[d].extent - 1);
             window->reading = index_add_scaled(context, window->reading, digits[d].reading, step);
             *window_start += min64(step, 0) * (digits[d].extent - 1);
         }

@@ -1,6 +1,5 @@
 // Turns each stage into a step of the plan.
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "passes/analysis.h"
 #include "passes/lower/lower.h"
@@ -19,7 +18,7 @@ static bool split_dilated_output(const Program *program, const Nest *nest, Stage
             const Var *output = nest->vars.items[__builtin_ctz(vars)],
                       *tap = nest->vars.items[__builtin_ctz(vars & (vars - 1))];
             int64_t dilation =
-                llabs(index_coefficient(*subscript, tap) / index_coefficient(*subscript, output));
+                abs64(index_coefficient(*subscript, tap) / index_coefficient(*subscript, output));
             if (dilation > 1 && output->extent % dilation == 0 && nest->vars.count < MAX_RANK) {
                 split_var(program, stage, output, dilation);
                 return true;

@@ -1,5 +1,4 @@
 // Where tiles meet the end of a range or the edge of a guard.
-#include <stdlib.h>
 
 #include "passes/schedule/schedule.h"
 
@@ -33,8 +32,8 @@ Resolution resolve_condition(const Nest *nest, const Schedule *schedule,
             continue;
         looped++;
         if (!has_var(condition->tangled, v) &&
-            llabs(condition->coefficient[v]) * nest->extent[v] > reach) {
-            reach = llabs(condition->coefficient[v]) * nest->extent[v];
+            abs64(condition->coefficient[v]) * nest->extent[v] > reach) {
+            reach = abs64(condition->coefficient[v]) * nest->extent[v];
             var = v;
         }
     }
@@ -44,7 +43,7 @@ Resolution resolve_condition(const Nest *nest, const Schedule *schedule,
 
     int64_t factor = condition->coefficient[var], tiles = tile_count(nest, schedule, var);
     int64_t unclear =
-        min64(ceil_div(-condition->index->range.min, llabs(factor)), nest->extent[var]);
+        min64(ceil_div(-condition->index->range.min, abs64(factor)), nest->extent[var]);
     resolution.first_clear = factor > 0 ? ceil_div(unclear, schedule->tile[var]) : 0;
     resolution.end_clear = factor > 0 ? tiles : (nest->extent[var] - unclear) / schedule->tile[var];
     if (looped == 1 && tiles - (resolution.end_clear - resolution.first_clear) <= MAX_PEELED)

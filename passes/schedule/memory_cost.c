@@ -3,7 +3,6 @@
 // Going outwards through the loops, data is reused from one turn of a loop to the next if all that
 // one turn touches fits in the cache.
 #include <math.h>
-#include <stdlib.h>
 
 #include "passes/schedule/constants.h"
 #include "passes/schedule/cost.h"
@@ -30,8 +29,8 @@ static double copy_cycles(const Nest *nest, const Schedule *schedule, const Acce
     for (int i = nest->vars.count - 1; i >= 0 && last < 0; i--)
         if (has_var(access->uses, i) && i < nest->outputs && schedule->tile[i] > 1)
             last = i;
-    bool is_plain = last < 0 || llabs(access->stride[last]) == 1 ||
-                    (has_var(access->windowed, last) && llabs(access->stride[last]) <= 4);
+    bool is_plain = last < 0 || abs64(access->stride[last]) == 1 ||
+                    (has_var(access->windowed, last) && abs64(access->stride[last]) <= 4);
     double width = last < 0 ? nest->lanes : (double)min64(schedule->tile[last], nest->lanes);
     return halo_growth(nest, schedule, access) *
            (costs.copy + (is_plain ? 0 : costs.transpose * nest->lanes / 8)) / width;
@@ -103,7 +102,7 @@ static double conflict_fullness(const Nest *nest, const Stream *stream, int leve
         int64_t drift =
             (cycle * footprint->row_stride * nest->element_bytes + period / 2) % period -
             period / 2;
-        double bytes = run_bytes * (double)cycle + footprint->rows * (double)llabs(drift);
+        double bytes = run_bytes * (double)cycle + footprint->rows * (double)abs64(drift);
         reached = fmin(reached, bytes * footprint->runs / footprint->rows / (double)period);
     }
     return costs.conflict * stream->lines * CACHE_LINE_BYTES /

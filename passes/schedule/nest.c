@@ -1,7 +1,6 @@
 #include "passes/schedule/nest.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "passes/analysis.h"
 #include "passes/simplify.h"
@@ -31,7 +30,7 @@ Window window_of(const Nest *nest, const Index *subscript) {
     find_uses(nest, subscript, coefficients, &vars, &tangled);
     for (int v = 0; v < nest->vars.count;
          v++) // one that stays between the others' steps is a phase
-        if (llabs(coefficients[v]) * (nest->extent[v] - 1) <
+        if (abs64(coefficients[v]) * (nest->extent[v] - 1) <
             common_step(coefficients, vars & ~(1U << v)))
             vars &= ~(1U << v);
 
@@ -40,7 +39,7 @@ Window window_of(const Nest *nest, const Index *subscript) {
     for (int v = 0; v < nest->vars.count && !tangled; v++)
         if (has_var(vars, v)) {
             points *= (double)nest->extent[v];
-            window.length += llabs(coefficients[v]) / window.step * (nest->extent[v] - 1);
+            window.length += abs64(coefficients[v]) / window.step * (nest->extent[v] - 1);
         }
     return (double)window.length < points ? window : (Window){.step = 1, .length = 1};
 }
@@ -90,7 +89,7 @@ static void add_access(Nest *nest, Tensor *tensor, IndexList subscripts, const V
         if (has_var(access.tangled, v) && access.stride[v] == 0)
             access.stride[v] = tensor->size / nest->extent[v] + 1; // a guess, for the cost model
         int at = access.used_count++;
-        for (; at > 0 && llabs(access.stride[access.by_stride[at - 1]]) > llabs(access.stride[v]);
+        for (; at > 0 && abs64(access.stride[access.by_stride[at - 1]]) > abs64(access.stride[v]);
              at--)
             access.by_stride[at] = access.by_stride[at - 1];
         access.by_stride[at] = v;
@@ -200,8 +199,8 @@ Footprint footprint_of(const Nest *nest, const Access *access, const int64_t *bo
         int v = i < access->used_count ? access->by_stride[i] : -1;
         if (v >= 0 && box[v] == 1)
             continue;
-        double stride = v >= 0 ? (double)llabs(access->stride[v]) : 0;
-        if (v >= 0 && stride <= step * count && llabs(access->stride[v]) % (int64_t)step == 0) {
+        double stride = v >= 0 ? (double)abs64(access->stride[v]) : 0;
+        if (v >= 0 && stride <= step * count && abs64(access->stride[v]) % (int64_t)step == 0) {
             count += (double)(box[v] - 1) * stride / step;
             continue;
         }

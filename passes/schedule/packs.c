@@ -1,5 +1,4 @@
 // The shape of a pack, which the cost model and the lowering must agree on.
-#include <stdlib.h>
 
 #include "passes/analysis.h"
 #include "passes/schedule/schedule.h"
@@ -16,8 +15,8 @@ static double growth_along(const Nest *nest, const Schedule *schedule, const Acc
                            int var) {
     const Value *load = padded_load(access->operand);
     EACH (subscript, load->indices) {
-        double step = (double)llabs(index_coefficient(*subscript, nest->vars.items[var]));
-        double span = (double)((*subscript)->range.max - (*subscript)->range.min + 1);
+        double step = (double)abs64(index_coefficient(*subscript, nest->vars.items[var]));
+        double span = (double)(interval_length((*subscript)->range));
         if (step > 0)
             return 1 +
                    (span - step * (double)nest->extent[var]) / (step * (double)schedule->tile[var]);

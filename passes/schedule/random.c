@@ -3,38 +3,34 @@
 
 enum { MAX_POINTS = 48 }; // vectors in a tile, to keep the code small
 
-static int64_t draw(uint64_t *seed, int64_t low, int64_t high) {
-    *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-    return low + (int64_t)((*seed >> 24) % (uint64_t)(high - low + 1));
-}
-
 Schedule random_schedule(const Nest *nest, Role role, int threads, uint64_t *seed) {
     int count = nest->vars.count;
-    Schedule schedule = {.vector = count > 0 ? (int)draw(seed, 0, count - 1) : -1,
+    Schedule schedule = {.vector = count > 0 ? (int)random_between(seed, 0, count - 1) : -1,
                          .shared = -1,
-                         .workers = (int)draw(seed, 1, threads)};
+                         .workers = (int)random_between(seed, 1, threads)};
     for (int i = 0; i < count; i++) {
-        int other = (int)draw(seed, i < nest->outputs ? 0 : nest->outputs, i);
+        int other = (int)random_between(seed, i < nest->outputs ? 0 : nest->outputs, i);
         schedule.order[i] = schedule.order[other];
         schedule.order[other] = i;
     }
 
     int64_t room = role == ROLE_PACK ? MAX_POINTS / 4 : MAX_POINTS;
-    int start = count > 0 ? (int)draw(seed, 0, count - 1) : 0, tiled = 0;
+    int start = count > 0 ? (int)random_between(seed, 0, count - 1) : 0, tiled = 0;
     for (int i = 0; i < count; i++) {
         int v = (start + i) % count;
         int64_t unit = v == schedule.vector ? nest->lanes : 1;
         int64_t most = tiled < 3 ? min64(min64(ceil_div(nest->extent[v], unit), room), 6) : 1;
-        int64_t size = draw(seed, 0, 2) ? draw(seed, 1, most) : 1;
+        int64_t size = random_between(seed, 0, 2) ? random_between(seed, 1, most) : 1;
         room /= size;
         tiled += size > 1;
         schedule.tile[v] = size * unit;
         int64_t tiles = tile_count(nest, &schedule, v);
-        schedule.block[v] = schedule.tile[v] * (draw(seed, 0, 1) ? draw(seed, 1, tiles) : tiles);
-        if (v >= nest->outputs && v != schedule.vector && draw(seed, 0, 1))
+        schedule.block[v] = schedule.tile[v] *
+                            (random_between(seed, 0, 1) ? random_between(seed, 1, tiles) : tiles);
+        if (v >= nest->outputs && v != schedule.vector && random_between(seed, 0, 1))
             schedule.shared = v;
     }
     for (int a = 0; a < MAX_PACKS && role == ROLE_STEP; a++)
-        schedule.packing[a] = (Packing)draw(seed, PACK_NONE, PACK_IN_BLOCK);
+        schedule.packing[a] = (Packing)random_between(seed, PACK_NONE, PACK_IN_BLOCK);
     return schedule;
 }

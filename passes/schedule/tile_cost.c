@@ -1,6 +1,5 @@
 // What the instructions of a tile cost.
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "passes/schedule/constants.h"
@@ -55,7 +54,7 @@ static double column_count(const Nest *nest, const Access *access, int vector, c
     int64_t columns = access->copies;
     for (int i = 0; i < access->used_count; i++) {
         int v = access->by_stride[i];
-        if (v != vector && llabs(access->stride[v]) == 1 && !has_var(access->tangled, v))
+        if (v != vector && abs64(access->stride[v]) == 1 && !has_var(access->tangled, v))
             columns = max64(columns, box[v]);
     }
     return (double)columns / (double)ceil_div(columns, CHUNK_BYTES / nest->element_bytes);
@@ -73,7 +72,7 @@ static void add_access_work(const Nest *nest, const Schedule *schedule, const Ac
     bool is_repacked =
         packing_of(nest, schedule, access) != PACK_NONE && !has_var(access->windowed, vector);
     double lanes = (double)min64(nest->lanes, nest->extent[vector]);
-    int64_t stride = llabs(access->stride[vector]);
+    int64_t stride = abs64(access->stride[vector]);
     if (is_repacked) {
         *moves += count;
     } else if (has_var(access->tangled, vector)) {
@@ -140,7 +139,7 @@ static int count_registers(const Nest *nest, const Schedule *schedule, bool need
     EACH (access, nest->accesses) {
         double count = access->in_reduction ? count_accesses(nest, schedule, access, box) : 0;
         bool is_transposed = packing_of(nest, schedule, access) == PACK_NONE && count > 0 &&
-                             llabs(access->stride[schedule->vector]) > 1;
+                             abs64(access->stride[schedule->vector]) > 1;
         registers +=
             (access != streamed && count < points * access->copies ? count : 0) + 3 * is_transposed;
     }

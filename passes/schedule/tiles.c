@@ -1,6 +1,5 @@
 // Lists the register tiles, and keeps those whose instructions cost least.
 #include <math.h>
-#include <stdlib.h>
 
 #include "passes/schedule/search.h"
 
@@ -130,7 +129,7 @@ static VarSet find_taps(const Nest *nest, const Schedule *schedule) {
     EACH (access, nest->accesses)
         for (int v = 0; v < nest->outputs; v++)
             for (int r = nest->outputs; r < nest->vars.count; r++) {
-                int64_t step = llabs(access->stride[v]), tap_step = llabs(access->stride[r]);
+                int64_t step = abs64(access->stride[v]), tap_step = abs64(access->stride[r]);
                 bool are_neighbours =
                     step <= MAX_TAP_GAP * tap_step && tap_step <= MAX_TAP_GAP * step;
                 if (has_var(access->windowed & tiled, v) && has_var(access->windowed, r) &&
@@ -183,7 +182,7 @@ static void try_reduction_tiles(Search *search, Schedule schedule) {
         bool transposes = false;
         EACH (access, nest->accesses)
             transposes |= access->in_reduction && v != schedule.vector && access->stride[v] == 1 &&
-                          llabs(access->stride[schedule.vector]) > 1 &&
+                          abs64(access->stride[schedule.vector]) > 1 &&
                           !access->tensor->is_constant;
         if (transposes) {
             Schedule columns = schedule;

@@ -1,6 +1,5 @@
 // Finds filters by their index structure, and rewrites those where the cost model gains by it.
 #include <math.h>
-#include <stdlib.h>
 
 #include "passes/analysis.h"
 #include "passes/rewrites.h"
@@ -33,7 +32,7 @@ static void find_windows(Filter *filter) {
             const Var *var = term->atom->var;
             if (term->coefficient == 1 && var_position(filter->stage->vars, var) >= 0)
                 window.output = var;
-            if (llabs(term->coefficient) == 1 && var_position(filter->sum->vars, var) >= 0) {
+            if (abs64(term->coefficient) == 1 && var_position(filter->sum->vars, var) >= 0) {
                 window.tap = var;
                 window.is_reversed = term->coefficient < 0;
             }

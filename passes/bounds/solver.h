@@ -1,6 +1,6 @@
 // Finds values of variables that put indices in given intervals, by narrowing and halving a box.
-#ifndef TEXC_PASSES_BOUNDS_BOX_H
-#define TEXC_PASSES_BOUNDS_BOX_H
+#ifndef TEXC_PASSES_BOUNDS_SOLVER_H
+#define TEXC_PASSES_BOUNDS_SOLVER_H
 
 #include "ir/index.h"
 

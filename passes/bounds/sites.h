@@ -1,6 +1,6 @@
 // What the parts of check_bounds share: where each node of a stage stands, and under which guards.
-#ifndef TEXC_PASSES_BOUNDS_H
-#define TEXC_PASSES_BOUNDS_H
+#ifndef TEXC_PASSES_BOUNDS_SITES_H
+#define TEXC_PASSES_BOUNDS_SITES_H
 
 #include "ir/program.h"
 

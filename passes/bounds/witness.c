@@ -6,8 +6,8 @@
 // witness is never false. Probes try the lowest solutions, the highest, and then random ones.
 #include <inttypes.h>
 
-#include "passes/bounds.h"
-#include "passes/bounds_box.h"
+#include "passes/bounds/sites.h"
+#include "passes/bounds/solver.h"
 
 enum {
     PROBES = 200,   // for each suspect
@@ -64,10 +64,8 @@ static void add_needed(Context *context, Definition *definition, const Interval 
     int rank = definition->stage->tensor->rank;
     if (!definition->needed)
         definition->needed = duplicate(context, box, (size_t)rank, sizeof *box);
-    for (int axis = 0; axis < rank; axis++) {
-        Interval *needed = &definition->needed[axis];
-        *needed = (Interval){min64(needed->min, box[axis].min), max64(needed->max, box[axis].max)};
-    }
+    for (int axis = 0; axis < rank; axis++)
+        definition->needed[axis] = interval_hull(definition->needed[axis], box[axis]);
 }
 
 static void add_reader(Solver *solver, Site *site) {
@@ -80,9 +78,8 @@ static void add_reader(Solver *solver, Site *site) {
     if (!solver_narrow(solver))
         return;
     for (int axis = 0; axis < load->indices.count; axis++) {
-        Interval range = solver_range(solver, load->indices.items[axis]);
-        box[axis] = (Interval){max64(range.min, 0), min64(range.max, box[axis].max)};
-        if (box[axis].min > box[axis].max)
+        box[axis] = interval_intersect(box[axis], solver_range(solver, load->indices.items[axis]));
+        if (interval_is_empty(box[axis]))
             return;
     }
     add_needed(solver->context, site->source, box);

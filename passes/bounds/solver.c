@@ -1,25 +1,12 @@
 // No arithmetic here overflows: an index stays within 2^60 over its variables' whole ranges, and
 // every interval is cut down to such a range before it is used.
-#include "passes/bounds_box.h"
+#include "passes/bounds/solver.h"
 
 #include <string.h>
 
 enum { MAX_BOXES = 400, NARROWING_SWEEPS = 2 };
 
-static Interval intersect(Interval a, Interval b) {
-    return (Interval){max64(a.min, b.min), min64(a.max, b.max)};
-}
-
-static bool contains(Interval outer, Interval inner) {
-    return outer.min <= inner.min && inner.max <= outer.max;
-}
-
-static Interval scale(Interval a, int64_t factor) {
-    return factor > 0 ? (Interval){a.min * factor, a.max * factor}
-                      : (Interval){a.max * factor, a.min * factor};
-}
-
-static Interval *var_range(const Solver *solver, const Var *var) {
+static Interval *side_of_box(const Solver *solver, const Var *var) {
     return &solver->box.items[var_position(solver->vars, var)];
 }
 
@@ -36,42 +23,30 @@ void solver_require(Solver *solver, const Index *index, Interval allowed) {
     PUSH(solver->context, solver->constraints, (Constraint){index, allowed});
     index_collect_vars(solver->context, index, &solver->vars);
     for (int i = solver->box.count; i < solver->vars.count; i++)
-        PUSH(solver->context, solver->box,
-             (Interval){0, max64(solver->vars.items[i]->extent - 1, 0)});
+        PUSH(solver->context, solver->box, var_range(solver->vars.items[i]));
     solver->budget -= 1 + index->size;
 }
 
 int64_t solver_choose(Solver *solver, int64_t count) {
     if (solver->preference != PREFER_ANY)
         return solver->preference == PREFER_LOW ? 0 : count - 1;
-    solver->random = solver->random * 6364136223846793005U + 1442695040888963407U;
-    return (int64_t)(solver->random >> 19) % count;
+    return random_between(&solver->random, 0, count - 1);
 }
 
 static Interval atom_range(Solver *solver, const Atom *atom) {
     solver->budget--;
     if (atom->kind == ATOM_VAR)
-        return *var_range(solver, atom->var);
+        return *side_of_box(solver, atom->var);
     Interval left = solver_range(solver, atom->left);
-    if (atom->kind == ATOM_PRODUCT) {
-        Interval right = solver_range(solver, atom->right);
-        Interval a = scale(left, right.min), b = scale(left, right.max);
-        return (Interval){min64(a.min, b.min), max64(a.max, b.max)};
-    }
-    Interval quotient = {floor_div(left.min, atom->divisor), floor_div(left.max, atom->divisor)};
-    if (atom->kind == ATOM_DIV)
-        return quotient;
-    return quotient.min == quotient.max
-               ? (Interval){floor_mod(left.min, atom->divisor), floor_mod(left.max, atom->divisor)}
-               : atom->range;
+    if (atom->kind == ATOM_PRODUCT)
+        return interval_mul(left, solver_range(solver, atom->right));
+    return (atom->kind == ATOM_DIV ? interval_div : interval_mod)(left, atom->divisor);
 }
 
 Interval solver_range(Solver *solver, const Index *index) {
     Interval sum = {index->constant, index->constant};
-    EACH (term, index->terms) {
-        Interval part = scale(atom_range(solver, term->atom), term->coefficient);
-        sum = (Interval){sum.min + part.min, sum.max + part.max};
-    }
+    EACH (term, index->terms)
+        sum = interval_add(sum, interval_scale(atom_range(solver, term->atom), term->coefficient));
     return sum;
 }
 
@@ -89,7 +64,7 @@ static bool narrow_index(Solver *solver, const Index *index, Interval allowed);
 static bool narrow_atom(Solver *solver, const Atom *atom, Interval allowed) {
     int64_t divisor = atom->divisor;
     switch (atom->kind) {
-    case ATOM_VAR: *var_range(solver, atom->var) = allowed; return true;
+    case ATOM_VAR: *side_of_box(solver, atom->var) = allowed; return true;
     case ATOM_DIV:
         return narrow_index(solver, atom->left,
                             (Interval){allowed.min * divisor, (allowed.max + 1) * divisor - 1});
@@ -103,21 +78,23 @@ static bool narrow_atom(Solver *solver, const Atom *atom, Interval allowed) {
 // Each term must make up what the others cannot.
 static bool narrow_index(Solver *solver, const Index *index, Interval allowed) {
     Interval range = solver_range(solver, index);
-    allowed = intersect(allowed, range);
-    if (allowed.min > allowed.max)
+    allowed = interval_intersect(allowed, range);
+    if (interval_is_empty(allowed))
         return false;
-    if (contains(allowed, range) || solver->budget < 0)
+    if (interval_contains(allowed, range) || solver->budget < 0)
         return true;
     EACH (term, index->terms) {
         int64_t sign = term->coefficient > 0 ? 1 : -1, size = sign * term->coefficient;
-        Interval before = atom_range(solver, term->atom), part = scale(before, term->coefficient);
+        Interval before = atom_range(solver, term->atom),
+                 part = interval_scale(before, term->coefficient);
         Interval room = {allowed.min - (range.max - part.max),
                          allowed.max - (range.min - part.min)};
-        room = scale((Interval){ceil_div(room.min, size), floor_div(room.max, size)}, sign);
-        Interval after = intersect(before, room);
-        if (after.min > after.max)
+        room =
+            interval_scale((Interval){ceil_div(room.min, size), floor_div(room.max, size)}, sign);
+        Interval after = interval_intersect(before, room);
+        if (interval_is_empty(after))
             return false;
-        if (!contains(after, before) && !narrow_atom(solver, term->atom, after))
+        if (!interval_contains(after, before) && !narrow_atom(solver, term->atom, after))
             return false;
     }
     return true;
@@ -134,7 +111,7 @@ bool solver_narrow(Solver *solver) {
 // NULL if every point of the box is a solution.
 static const Index *undecided_index(Solver *solver) {
     EACH (constraint, solver->constraints)
-        if (!contains(constraint->allowed, solver_range(solver, constraint->index)))
+        if (!interval_contains(constraint->allowed, solver_range(solver, constraint->index)))
             return constraint->index;
     return NULL;
 }
@@ -179,7 +156,7 @@ bool solver_solve(Solver *solver) {
             const Index *undecided = undecided_index(solver);
             if (!undecided) {
                 EACH (range, solver->box)
-                    range->max = range->min += solver_choose(solver, range->max - range->min + 1);
+                    range->max = range->min += solver_choose(solver, interval_length(*range));
                 return true;
             }
             if (halve(solver, undecided))

@@ -1,5 +1,5 @@
 // Proves loads inside their tensors, and guards the rest.
-#include "passes/bounds.h"
+#include "passes/bounds/sites.h"
 
 #include "passes/passes.h"
 
@@ -102,26 +102,13 @@ static void refuse_placeholders(Context *context, DefinitionList definitions) {
          is_one ? "it" : "them");
 }
 
-// The least value of sign * index - condition. It is not built as an index, which could overflow.
-static int64_t least_excess(const Index *index, int64_t sign, const Index *condition) {
-    int64_t least = (sign > 0 ? index->range.min : -index->range.max) - condition->range.max;
-    // That gave a shared atom its least value in one and its greatest in the other.
-    EACH (term, index->terms)
-        EACH (other, condition->terms) {
-            int64_t a = sign * term->coefficient, b = other->coefficient;
-            if (term->atom == other->atom && (a > 0) == (b > 0))
-                least += (a > 0 ? min64(a, b) : -max64(a, b)) *
-                         (term->atom->range.max - term->atom->range.min);
-        }
-    return least;
-}
-
-// What a subscript is known to stay within where the facts hold.
+// What a subscript is known to stay within where the facts hold. As a fact is not negative, the
+// subscript is at least itself less the fact, and at most itself plus it.
 static Interval known_range(const Index *index, const Fact *facts) {
     Interval range = index->range;
     for (const Fact *fact = facts; fact; fact = fact->outer) {
-        range.min = max64(range.min, least_excess(index, 1, fact->condition));
-        range.max = min64(range.max, -least_excess(index, -1, fact->condition));
+        range.min = max64(range.min, index_difference_range(index, fact->condition, 1).min);
+        range.max = min64(range.max, index_difference_range(index, fact->condition, -1).max);
     }
     return range;
 }
