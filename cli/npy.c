@@ -12,7 +12,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "buffers are copied as
 
 enum { MAX_HEADER = 1 << 20, MAX_AXES = 64, DATA_ALIGNMENT = 64, CHUNK = 4096 };
 
-static const char magic[] = "\x93NUMPY";
+static const char magic[] = "\x93NUMPY", spaces[] = " \t\r\n";
 
 typedef struct {
     Scope *scope;
@@ -43,7 +43,7 @@ static _Noreturn void fail_in_header(const Reader *reader, const char *wanted) {
 }
 
 static bool accept(Reader *reader, const char *token) {
-    reader->next += strspn(reader->next, " \t\r\n");
+    reader->next += strspn(reader->next, spaces);
     bool found = strncmp(reader->next, token, strlen(token)) == 0;
     reader->next += found ? strlen(token) : 0;
     return found;
@@ -78,8 +78,12 @@ static void parse_type(Reader *reader) {
             reader->size = types[i][0][1] - '0';
             return;
         }
-    scope_fail(reader->scope, "%s holds elements of type '%.40s'; save it as floats or integers",
-               reader->path, written);
+    if (*code == 'O')
+        scope_fail(reader->scope, "%s holds pickled objects; save it as floats or integers",
+                   reader->path);
+    scope_fail(reader->scope,
+               "%s holds elements of type '%.40s'; save it as floats or integers of up to 64 bits",
+               reader->path, printable(reader->scope, written));
 }
 
 static void parse_order(Reader *reader) {
@@ -127,19 +131,35 @@ static void parse_header(Reader *reader) {
     }
     accept(reader, ",");
     require(reader, "}");
+    if (reader->next[strspn(reader->next, spaces)])
+        fail_in_header(reader, "its end");
+}
+
+// What a file that starts so is more likely to be.
+static const char *other_format(const char *start) {
+    if (strncmp(start, "PK", 2) == 0)
+        return "; if it is an .npz archive, unzip it";
+    return *start == '\x80' ? "; if it is a pickle, load it and use numpy.save" : "";
+}
+
+// Gives the format's major version.
+static int read_version(Reader *reader) {
+    char start[sizeof magic] = {0};
+    size_t got = fread(start, 1, strlen(magic), reader->stream);
+    if (!ferror(reader->stream) && strcmp(start, magic) != 0)
+        scope_fail(reader->scope, "%s is not a .npy file%s", reader->path,
+                   got ? other_format(start) : ": it is empty");
+    unsigned char version[2];
+    read_exactly(reader, version, sizeof version, "header");
+    if (version[0] < 1 || version[0] > 3 || version[1] != 0)
+        scope_fail(reader->scope, "%s is in .npy format %d.%d; texc reads formats 1.0 to 3.0",
+                   reader->path, version[0], version[1]);
+    return version[0];
 }
 
 static void read_header(Reader *reader) {
-    unsigned char start[8] = {0};
-    size_t got = fread(start, 1, sizeof start, reader->stream);
-    if (!ferror(reader->stream) && (got < sizeof start || memcmp(start, magic, 6) != 0))
-        scope_fail(reader->scope, "%s is not a .npy file%s", reader->path,
-                   memcmp(start, "PK", 2) == 0 ? "; if it is an .npz archive, unzip it" : "");
-    if (got == sizeof start && (start[6] < 1 || start[6] > 3))
-        scope_fail(reader->scope, "%s is in .npy format %d.%d; texc reads formats 1 to 3",
-                   reader->path, start[6], start[7]);
     uint32_t length = 0;
-    read_exactly(reader, &length, start[6] == 1 ? 2 : 4, "header");
+    read_exactly(reader, &length, read_version(reader) == 1 ? 2 : 4, "header");
     if (length > MAX_HEADER)
         scope_fail(reader->scope, "%s has a header of %" PRIu32 " bytes; the limit is %d",
                    reader->path, length, MAX_HEADER);
@@ -170,7 +190,9 @@ static long double decode(const Reader *reader, const unsigned char *bytes) {
     int spare = 64 - (8 * reader->size);
     if (reader->kind == 'i')
         return (int64_t)(element.bits << spare) >> spare;
-    if (reader->kind != 'f')
+    if (reader->kind == 'b')
+        return element.bits != 0;
+    if (reader->kind == 'u')
         return element.bits;
     if (reader->size == 2)
         return half_value(element.bits);
@@ -194,7 +216,8 @@ static bool convert(const Reader *reader, Array array, int64_t position, long do
     if (!fits)
         scope_fail(reader->scope, "%s holds %.17Lg, which is not an %s; choose a type with --dtype",
                    reader->path, value, dtype_name(array.dtype));
-    array_set(array, position, (double)value);
+    // A large integer that went to f32 through a double would be rounded twice.
+    array_set(array, position, array.dtype == TEXC_F32 ? (float)value : (double)value);
     return !isnan(value) && array_get(array, position) != value;
 }
 

@@ -44,6 +44,8 @@ TEST(every_form_of_npy_is_read) {
     }
     EXPECT_CONTAINS(copy_of(context, "f32", 1, PLAIN("|u1"), DATA(uint8_t, 255, 0, 0, 0, 0, 1)).out,
                     "= 255 0 0 0 0 1\n");
+    EXPECT_CONTAINS(copy_of(context, "i32", 1, PLAIN("|b1"), DATA(uint8_t, 255, 0, 0, 0, 0, 1)).out,
+                    "= 1 0 0 0 0 1\n");
 }
 
 TEST(lost_precision_is_noted_and_a_value_that_does_not_fit_is_refused) {
@@ -54,6 +56,11 @@ TEST(lost_precision_is_noted_and_a_value_that_does_not_fit_is_refused) {
     rounded =
         copy_of(context, "f64", 1, PLAIN("<i8"), DATA(int64_t, (1LL << 53) + 1, 0, 0, 0, 0, 0));
     EXPECT_CONTAINS(rounded.err, "1 of the 6 values");
+    copy_of(context, "f32", 1, PLAIN("<i8"),
+            DATA(int64_t, (1LL << 60) + (1LL << 36) + 1, 0, 0, 0, 0, 0));
+    rounded = TEXC("run", "copy.tx", "--input", "A=a.npy", "--json");
+    EXPECT(json_number_at(context, rounded, "outputs/0/first_values/0") == 0x1p60 + 0x1p37,
+           "rounded twice: %s", rounded.out);
     EXPECT_REFUSAL(copy_of(context, "i32", 1, PLAIN("<f4"), DATA(float, 0, 2.5F, 0, 0, 0, 0)),
                    "holds 2.5, which is not an i32");
     EXPECT_REFUSAL(
@@ -67,6 +74,10 @@ TEST(a_broken_npy_is_refused_with_the_cause) {
     static const char *const cases[][2] = {
         {PLAIN("<f4"), "a.npy is cut short: it ends in its data"},
         {PLAIN("<c8"), "holds elements of type '<c8'"},
+        {PLAIN("|O"), "holds pickled objects"},
+        {PLAIN("<f4") " 0", "expected its end"},
+        {HEADER("<f4", "False", "()"), "a.npy has shape [], but"},
+        {HEADER("<f4", "False", "(0, 3)"), "a.npy has shape [0, 3], but"},
         {"{'descr': [('x', '<f4')]}", "of type 'record'"},
         {HEADER("<f4", "False", "(3, 2)"), "a.npy has shape [3, 2], but A has shape [2, 3]"},
         {HEADER("<f4", "False", "(2, -3)"), "expected an extent"},
@@ -82,9 +93,16 @@ TEST(a_broken_npy_is_refused_with_the_cause) {
     EXPECT_REFUSAL(copy_of(context, "f32", 4, PLAIN("<f4"), DATA(float, 1)), "format 4.0");
     write_bytes("a.npy", "\x93NUMPY\2\0\xff\xff\xff\xff", 12);
     EXPECT_REFUSAL(TEXC("run", "copy.tx", "--input", "A=a.npy"), "the limit is");
-    write_text("a.npy", "PK\3\4 an archive");
-    EXPECT_REFUSAL(TEXC("run", "copy.tx", "--input", "A=a.npy"),
-                   "not a .npy file; if it is an .npz");
+    static const char *const others[][2] = {
+        {"PK\3\4 an archive", "not a .npy file; if it is an .npz"},
+        {"\x80\4\x95 a pickle", "not a .npy file; if it is a pickle"},
+        {"", "not a .npy file: it is empty"},
+        {"\x93NUMPY\1", "cut short: it ends in its header"},
+    };
+    for (int i = 0; i < COUNT_OF(others); i++) {
+        write_text("a.npy", others[i][0]);
+        EXPECT_REFUSAL(TEXC("run", "copy.tx", "--input", "A=a.npy"), others[i][1]);
+    }
     EXPECT_REFUSAL(TEXC("run", "copy.tx", "--input", "A=."), "cannot read .: Is a directory");
 }
 
