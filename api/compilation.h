@@ -31,7 +31,6 @@ typedef struct {
     // From load_compilation:
     GeneratedFunction **functions;
     Loaded loaded;
-
 } Compilation;
 
 // Checks what is given, and simplifies a copy of the program.

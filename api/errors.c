@@ -61,15 +61,15 @@ texc_error_kind texc_error_get_kind(const texc_error *error) {
         [FAULT_SYSTEM] = TEXC_ERROR_SYSTEM,     [FAULT_CANCELLED] = TEXC_ERROR_CANCELLED,
         [FAULT_INTERNAL] = TEXC_ERROR_INTERNAL,
     };
-    return kinds[error->fault.kind];
+    return kinds[error ? error->fault.kind : 0];
 }
 
 const char *texc_error_message(const texc_error *error) {
-    return error->fault.message;
+    return error ? error->fault.message : "";
 }
 
 const char *texc_error_place(const texc_error *error) {
-    return error->fault.place;
+    return error ? error->fault.place : "";
 }
 
 void texc_error_free(texc_error *error) {

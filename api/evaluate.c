@@ -22,8 +22,15 @@ static void evaluate(void *argument) {
     if (asked->output < 0 || asked->output >= program->outputs.count)
         fail(context, FAULT_INPUT, NULL, "there is no output %d: the program has %d", asked->output,
              program->outputs.count);
+    if (asked->count < 0)
+        fail(context, FAULT_INPUT, NULL, "the count is negative");
     if (asked->count > 0)
         require(context, asked->values, "the array for the values");
+    for (int i = 0; asked->inputs && i < program->inputs.count; i++)
+        if ((uintptr_t)asked->inputs[i] % (uintptr_t)type_size(program->type) != 0)
+            fail(context, FAULT_INPUT, NULL,
+                 "the buffer of input %s is not aligned for its elements",
+                 program->inputs.items[i]->name);
 
     const Tensor *output = program->outputs.items[asked->output];
     Interpreter *interpreter = interpreter_new(program, asked->inputs);

@@ -1,62 +1,42 @@
-// Reading a program. The handle of a stage, value, index, atom or variable is its address.
-#include "api/compilation.h"
-#include "api/errors.h"
+// Reading a program. The handle of a stage, value, index, atom or variable is its address,
+// and NULL reads as an empty one.
 #include "api/ops.h"
+#include "api/program.h"
 
 #define ITEM_OR_NULL(list, position)                                                               \
     ((position) >= 0 && (position) < (list).count ? (const void *)(list).items[position] : NULL)
 
 static const Stage *as_stage(const texc_stage *stage) {
-    return (const Stage *)stage;
+    static const Stage empty;
+    return stage ? (const Stage *)stage : &empty;
 }
 
 static const Value *as_value(const texc_value *value) {
-    return (const Value *)value;
+    static const Value empty;
+    return value ? (const Value *)value : &empty;
 }
 
 static const Index *as_index(const texc_index *index) {
-    return (const Index *)index;
+    static const Index empty;
+    return index ? (const Index *)index : &empty;
 }
 
 static const Atom *as_atom(const texc_atom *atom) {
-    return (const Atom *)atom;
+    static const Atom empty;
+    return atom ? (const Atom *)atom : &empty;
 }
 
-static Program *simplify(Context *context, void *argument) {
-    Compilation *compilation = argument;
-    compilation->context = context;
-    begin_compilation(compilation);
-    return compilation->program;
-}
-
-// It may outlive both the original and the data of the constant inputs.
-static void seal(void *argument) {
-    texc_program *self = argument;
-    self->is_simplified = true;
-    EACH (item, self->tensors) {
-        Tensor *tensor = *item;
-        size_t bytes = tensor_bytes(tensor, self->program->type);
-        bool is_kept = tensor->data && !tensor->is_input;
-        tensor->data = is_kept ? duplicate(self->context, tensor->data, bytes, 1) : NULL;
-    }
-}
-
-texc_program *texc_program_simplify(const texc_program *program, const texc_options *options,
-                                    texc_error **error) {
-    texc_program *result =
-        program_from(simplify, &(Compilation){.source = program, .options = options}, error);
-    if (result && try_to(result->context, seal, result, error))
-        return result;
-    texc_program_free(result);
-    return NULL;
+static const Var *as_var(const texc_var *var) {
+    static const Var empty;
+    return var ? (const Var *)var : &empty;
 }
 
 int texc_program_stage_count(const texc_program *program) {
-    return program->program->stages.count;
+    return program_of(program)->stages.count;
 }
 
 const texc_stage *texc_program_stage(const texc_program *program, int position) {
-    return ITEM_OR_NULL(program->program->stages, position);
+    return ITEM_OR_NULL(program_of(program)->stages, position);
 }
 
 const texc_tensor *texc_stage_tensor(const texc_program *program, const texc_stage *stage) {
@@ -88,7 +68,7 @@ const texc_value *texc_stage_value(const texc_stage *stage) {
 }
 
 texc_op texc_value_op(const texc_value *value) {
-    return public_op(as_value(value)->op);
+    return value ? public_op(as_value(value)->op) : 0;
 }
 
 double texc_value_number(const texc_value *value) {
@@ -96,7 +76,7 @@ double texc_value_number(const texc_value *value) {
 }
 
 int texc_value_operand_count(const texc_value *value) {
-    return op_info(as_value(value)->op)->arity;
+    return value ? op_info(as_value(value)->op)->arity : 0;
 }
 
 const texc_value *texc_value_operand(const texc_value *value, int position) {
@@ -113,7 +93,7 @@ const texc_index *texc_value_index(const texc_value *value, int position) {
 }
 
 const texc_tensor *texc_value_tensor(const texc_program *program, const texc_value *value) {
-    return as_value(value)->tensor ? tensor_handle(program, as_value(value)->tensor) : NULL;
+    return tensor_handle(program, as_value(value)->tensor);
 }
 
 int64_t texc_value_padding(const texc_value *value, int axis) {
@@ -122,8 +102,7 @@ int64_t texc_value_padding(const texc_value *value, int axis) {
 }
 
 texc_op texc_value_reducer(const texc_value *value) {
-    const Value *node = as_value(value);
-    return public_op(node->op == OP_REDUCE ? node->reducer : node->op);
+    return as_value(value)->op == OP_REDUCE ? public_op(as_value(value)->reducer) : 0;
 }
 
 int texc_value_var_count(const texc_value *value) {
@@ -177,9 +156,9 @@ int64_t texc_atom_divisor(const texc_atom *atom) {
 }
 
 const char *texc_var_name(const texc_var *var) {
-    return ((const Var *)var)->name;
+    return as_var(var)->name;
 }
 
 int64_t texc_var_extent(const texc_var *var) {
-    return ((const Var *)var)->extent;
+    return as_var(var)->extent;
 }

@@ -106,58 +106,68 @@ void texc_kernel_free(texc_kernel *kernel) {
     context_free(kernel->context);
 }
 
+static const texc_kernel *or_empty(const texc_kernel *kernel) {
+    static const texc_kernel empty;
+    return kernel ? kernel : &empty;
+}
+
 int texc_kernel_input_count(const texc_kernel *kernel) {
-    return kernel->inputs.count;
+    return or_empty(kernel)->inputs.count;
 }
 
 int texc_kernel_output_count(const texc_kernel *kernel) {
-    return kernel->outputs.count;
+    return or_empty(kernel)->outputs.count;
 }
 
 const texc_tensor *texc_kernel_input(const texc_kernel *kernel, int position) {
-    bool exists = position >= 0 && position < kernel->inputs.count;
+    bool exists = position >= 0 && position < or_empty(kernel)->inputs.count;
     return exists ? &kernel->handles.items[position] : NULL;
 }
 
 const texc_tensor *texc_kernel_output(const texc_kernel *kernel, int position) {
-    bool exists = position >= 0 && position < kernel->outputs.count;
+    bool exists = position >= 0 && position < or_empty(kernel)->outputs.count;
     return exists ? &kernel->handles.items[kernel->inputs.count + position] : NULL;
 }
 
 int texc_kernel_find_input(const texc_kernel *kernel, const char *name) {
-    return find_tensor(kernel->inputs, name);
+    return find_tensor(or_empty(kernel)->inputs, name);
 }
 
 int texc_kernel_find_output(const texc_kernel *kernel, const char *name) {
-    return find_tensor(kernel->outputs, name);
+    return find_tensor(or_empty(kernel)->outputs, name);
 }
 
 size_t texc_kernel_workspace_bytes(const texc_kernel *kernel) {
-    return rt_workspace_bytes(&kernel->table);
+    return rt_workspace_bytes(&or_empty(kernel)->table);
 }
 
 int texc_kernel_threads(const texc_kernel *kernel) {
-    return kernel->threads;
+    return or_empty(kernel)->threads;
 }
 
 double texc_kernel_flops(const texc_kernel *kernel) {
-    return kernel->flops;
+    return or_empty(kernel)->flops;
 }
 
 double texc_kernel_setup_seconds(const texc_kernel *kernel) {
-    return kernel->setup_seconds;
+    return or_empty(kernel)->setup_seconds;
 }
 
 int texc_kernel_step_count(const texc_kernel *kernel) {
-    return kernel->steps.count;
+    return or_empty(kernel)->steps.count;
+}
+
+static StepReport step_at(const texc_kernel *kernel, int step) {
+    bool exists = step >= 0 && step < texc_kernel_step_count(kernel);
+    return exists ? kernel->steps.items[step] : (StepReport){0};
 }
 
 const char *texc_kernel_step_name(const texc_kernel *kernel, int step) {
-    return step >= 0 && step < kernel->steps.count ? kernel->steps.items[step].name : NULL;
+    return step_at(kernel, step).name;
 }
 
 double texc_kernel_step_flops(const texc_kernel *kernel, int step) {
-    return step >= 0 && step < kernel->steps.count ? kernel->steps.items[step].flops : 0;
+    return step_at(kernel, step).flops;
 }
 
 static bool refuse_run(const texc_kernel *kernel, RtResult result, texc_error **error) {

@@ -97,13 +97,13 @@ void texc_object_free(texc_object *object) {
 }
 
 const void *texc_object_bytes(const texc_object *object) {
-    return object->bytes;
+    return object ? object->bytes : NULL;
 }
 
 size_t texc_object_size(const texc_object *object) {
-    return object->size;
+    return object ? object->size : 0;
 }
 
 const char *texc_object_header(const texc_object *object) {
-    return object->bytes + object->size;
+    return object ? object->bytes + object->size : NULL;
 }

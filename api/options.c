@@ -8,12 +8,17 @@
 #include "codegen/codegen.h"
 #include "runtime/runtime.h"
 
+// Given in place of NULL, which would be taken for the defaults.
+static const texc_options unallocated = {
+    .mistake = {FAULT_MEMORY, "", "out of memory while setting options"}};
+
 texc_options *texc_options_new(void) {
-    return calloc(1, sizeof(texc_options));
+    texc_options *options = calloc(1, sizeof *options);
+    return options ? options : (texc_options *)&unallocated;
 }
 
 void texc_options_free(texc_options *options) {
-    if (!options)
+    if (!options || options == &unallocated)
         return;
     while (options->inputs) {
         InputOption *input = options->inputs;
@@ -26,25 +31,26 @@ void texc_options_free(texc_options *options) {
     free(options);
 }
 
-// Whether a setter may go on. If not, the call that uses the options will say why.
-static bool accept(texc_options *options, bool holds, FaultKind kind, const char *complaint) {
-    if (options && !holds && !options->mistake.kind)
-        options->mistake = (Fault){kind, "", complaint};
-    return options && holds;
+static bool is_settable(const texc_options *options) {
+    return options && !options->mistake.kind;
 }
 
-static bool accept_memory(texc_options *options, bool is_allocated) {
-    return accept(options, is_allocated, FAULT_MEMORY, "out of memory while setting options");
+// Whether a setter may go on. If not, the call that uses the options will say why.
+static bool accept(texc_options *options, bool holds, const char *complaint) {
+    if (is_settable(options) && !holds)
+        options->mistake = (Fault){FAULT_INPUT, "", complaint};
+    return is_settable(options);
 }
 
 static void set_string(texc_options *options, char **field, const char *string) {
     free(*field);
     *field = string ? strdup(string) : NULL;
-    accept_memory(options, !string || *field);
+    if (string && !*field)
+        options->mistake = unallocated.mistake;
 }
 
 static InputOption *input_option(texc_options *options, const char *name) {
-    if (!accept(options, name != NULL, FAULT_INPUT, "an option names an input as NULL"))
+    if (!accept(options, name != NULL, "an option names an input as NULL"))
         return NULL;
     InputOption **link = &options->inputs;
     while (*link && strcmp((*link)->name, name) != 0)
@@ -54,17 +60,15 @@ static InputOption *input_option(texc_options *options, const char *name) {
 
     InputOption *input = calloc(1, sizeof *input);
     if (input)
-        input->name = strdup(name);
-    if (accept_memory(options, input && input->name))
-        *link = input;
+        set_string(options, &input->name, name);
     else
-        free(input);
-    return *link;
+        options->mistake = unallocated.mistake;
+    return *link = input;
 }
 
 void texc_options_set_dtype(texc_options *options, texc_dtype dtype) {
     ElementType type = TYPE_F32;
-    if (!accept(options, type_from_dtype(dtype, &type), FAULT_INPUT, "the dtype is unknown"))
+    if (!accept(options, type_from_dtype(dtype, &type), "the dtype is unknown"))
         return;
     options->has_type = true;
     options->type = type;
@@ -74,7 +78,7 @@ void texc_options_set_shape(texc_options *options, const char *input, const int6
                             int rank) {
     InputOption *option = input_option(options, input);
     if (!option || !accept(options, rank >= 0 && rank <= MAX_RANK && (shape || rank == 0),
-                           FAULT_INPUT, "a shape is NULL or has an impossible number of axes"))
+                           "a shape is NULL or has an impossible number of axes"))
         return;
     option->has_shape = true;
     option->rank = rank;
@@ -83,28 +87,28 @@ void texc_options_set_shape(texc_options *options, const char *input, const int6
 }
 
 void texc_options_set_mapping(texc_options *options, const char *path) {
-    if (options)
+    if (is_settable(options))
         set_string(options, &options->mapping, path);
 }
 
 void texc_options_set_threads(texc_options *options, int threads) {
-    if (accept(options, threads >= 0, FAULT_INPUT, "the number of threads is negative"))
+    if (accept(options, threads >= 0, "the number of threads is negative"))
         options->threads = (int)min64(threads, RT_MAX_WORKERS);
 }
 
 void texc_options_set_math(texc_options *options, texc_math math) {
-    if (accept(options, math == TEXC_MATH_PRECISE || math == TEXC_MATH_FAST, FAULT_INPUT,
+    if (accept(options, math == TEXC_MATH_PRECISE || math == TEXC_MATH_FAST,
                "the math mode is unknown"))
         options->fast_math = math == TEXC_MATH_FAST;
 }
 
 void texc_options_set_cpu(texc_options *options, const char *name) {
-    if (options)
+    if (is_settable(options))
         set_string(options, &options->cpu, name);
 }
 
 void texc_options_set_as_written(texc_options *options, bool as_written) {
-    if (options)
+    if (is_settable(options))
         options->as_written = as_written;
 }
 
@@ -117,18 +121,18 @@ void texc_options_set_constant(texc_options *options, const char *input, const v
 }
 
 void texc_options_set_tune(texc_options *options, double seconds) {
-    if (accept(options, isfinite(seconds) && seconds >= 0, FAULT_INPUT,
+    if (accept(options, isfinite(seconds) && seconds >= 0,
                "the time for tuning is negative or not finite"))
         options->tune_seconds = seconds;
 }
 
 void texc_options_set_perf_map(texc_options *options, bool enabled) {
-    if (options)
+    if (is_settable(options))
         options->perf_map = enabled;
 }
 
 void texc_options_set_progress(texc_options *options, texc_progress *progress, void *state) {
-    if (!options)
+    if (!is_settable(options))
         return;
     options->progress = progress;
     options->progress_state = state;

@@ -4,7 +4,7 @@
 #include "api/names.h"
 
 const texc_tensor *tensor_handle(const texc_program *self, const Tensor *tensor) {
-    return map_get(&self->handles, tensor);
+    return self && tensor ? map_get(&self->handles, tensor) : NULL;
 }
 
 const texc_tensor *publish_tensor(texc_program *self, Tensor *tensor, const Stage *stage) {
@@ -92,25 +92,30 @@ Program *working_copy(Context *context, const texc_program *self, const texc_opt
     return program;
 }
 
+const Program *program_of(const texc_program *self) {
+    static const Program empty;
+    return self ? self->program : &empty;
+}
+
 int texc_program_warning_count(const texc_program *program) {
-    return warning_count(program->context);
+    return program ? warning_count(program->context) : 0;
 }
 
 const char *texc_program_warning(const texc_program *program, int position) {
-    bool exists = position >= 0 && position < warning_count(program->context);
+    bool exists = position >= 0 && position < texc_program_warning_count(program);
     return exists ? warning_at(program->context, position) : NULL;
 }
 
 texc_dtype texc_program_dtype(const texc_program *program) {
-    return dtype_from_type(program->program->type);
+    return dtype_from_type(program_of(program)->type);
 }
 
 int texc_program_input_count(const texc_program *program) {
-    return program->program->inputs.count;
+    return program_of(program)->inputs.count;
 }
 
 int texc_program_output_count(const texc_program *program) {
-    return program->program->outputs.count;
+    return program_of(program)->outputs.count;
 }
 
 static const texc_tensor *handle_at(const texc_program *self, TensorList tensors, int position) {
@@ -119,17 +124,17 @@ static const texc_tensor *handle_at(const texc_program *self, TensorList tensors
 }
 
 const texc_tensor *texc_program_input(const texc_program *program, int position) {
-    return handle_at(program, program->program->inputs, position);
+    return handle_at(program, program_of(program)->inputs, position);
 }
 
 const texc_tensor *texc_program_output(const texc_program *program, int position) {
-    return handle_at(program, program->program->outputs, position);
+    return handle_at(program, program_of(program)->outputs, position);
 }
 
 int texc_program_find_input(const texc_program *program, const char *name) {
-    return find_tensor(program->program->inputs, name);
+    return find_tensor(program_of(program)->inputs, name);
 }
 
 int texc_program_find_output(const texc_program *program, const char *name) {
-    return find_tensor(program->program->outputs, name);
+    return find_tensor(program_of(program)->outputs, name);
 }

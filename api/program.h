@@ -25,6 +25,8 @@ const texc_tensor *tensor_handle(const texc_program *self, const Tensor *tensor)
 // Makes a tensor an output, through a copy if no stage writes it, and gives that output.
 Tensor *expose_tensor(texc_program *self, Tensor *tensor);
 
+const Program *program_of(const texc_program *self); // an empty one for NULL
+
 // These fail for NULL, for a program with a mistake, and the second for a simplified one.
 const Program *readable_program(Context *context, const texc_program *self);
 const Program *original_program(Context *context, const texc_program *self);

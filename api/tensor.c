@@ -33,38 +33,43 @@ texc_tensor detached_tensor(Context *context, const texc_tensor *original) {
     return copy;
 }
 
+static const Tensor *tensor_of(const texc_tensor *handle) {
+    static const Tensor empty;
+    return handle ? handle->tensor : &empty;
+}
+
 const char *texc_tensor_name(const texc_tensor *tensor) {
-    return tensor->tensor->name;
+    return tensor_of(tensor)->name;
 }
 
 texc_dtype texc_tensor_dtype(const texc_tensor *tensor) {
-    return dtype_from_type(tensor->type);
+    return dtype_from_type(tensor ? tensor->type : TYPE_F32);
 }
 
 int texc_tensor_rank(const texc_tensor *tensor) {
-    return tensor->tensor->rank;
+    return tensor_of(tensor)->rank;
 }
 
 const int64_t *texc_tensor_shape(const texc_tensor *tensor) {
-    return tensor->tensor->shape;
+    return tensor ? tensor->tensor->shape : NULL;
 }
 
 const char *texc_tensor_axis_name(const texc_tensor *tensor, int axis) {
-    return axis >= 0 && axis < tensor->tensor->rank ? tensor->axis_names[axis] : NULL;
+    return axis >= 0 && axis < tensor_of(tensor)->rank ? tensor->axis_names[axis] : NULL;
 }
 
 int64_t texc_tensor_elements(const texc_tensor *tensor) {
-    return tensor->tensor->size;
+    return tensor_of(tensor)->size;
 }
 
 size_t texc_tensor_bytes(const texc_tensor *tensor) {
-    return tensor_bytes(tensor->tensor, tensor->type);
+    return tensor ? tensor_bytes(tensor->tensor, tensor->type) : 0;
 }
 
 bool texc_tensor_is_constant(const texc_tensor *tensor) {
-    return tensor->tensor->is_constant;
+    return tensor_of(tensor)->is_constant;
 }
 
 const void *texc_tensor_data(const texc_tensor *tensor) {
-    return tensor->tensor->data;
+    return tensor_of(tensor)->data;
 }

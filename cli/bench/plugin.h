@@ -27,6 +27,6 @@ struct Host {
 
 // Makes its offers. Gives what the rival has kernels for, to be shown if it made none.
 typedef const char *PluginEntry(const Host *host);
-TEXC_API PluginEntry texc_rival;
+__attribute__((visibility("default"))) PluginEntry texc_rival;
 
 #endif

@@ -29,7 +29,7 @@ static const char small[] = "X: f32[4]; K: f32[4]; T[i] = X[i] * K[i]; Y[i] = T[
 
 static bool use_everything(texc_options *options, texc_error **error) {
     float x[] = {1, 2, 3, 4}, y[4] = {0};
-    const void *inputs[] = {x, x};
+    const void *inputs[] = {x, x}, *without_constants[] = {x, NULL};
     double value = 0;
     texc_options_set_constant(options, "K", x);
     texc_options_set_as_written(options, true);
@@ -37,7 +37,7 @@ static bool use_everything(texc_options *options, texc_error **error) {
     texc_kernel *kernel = program ? texc_compile(program, options, error) : NULL;
     texc_object *object = kernel ? texc_compile_object(program, "f", options, error) : NULL;
     char *text = object ? texc_program_show(program, "text", options, error) : NULL;
-    bool succeeded = text && texc_kernel_run(kernel, inputs, (void *[]){y}, error) &&
+    bool succeeded = text && texc_kernel_run(kernel, without_constants, (void *[]){y}, error) &&
                      texc_program_evaluate(program, inputs, 0, NULL, 1, &value, error);
     CU_ASSERT(!succeeded || (y[0] == 17 && value == 17));
     texc_string_free(text);
@@ -50,10 +50,10 @@ static bool use_everything(texc_options *options, texc_error **error) {
 TEST(each_allocation_may_fail) {
     int refusals = 0;
     for (bool was_reached = true; was_reached;) {
-        texc_options *options = texc_options_new();
-        texc_error *error = NULL;
         allocations = 0;
         doomed++;
+        texc_options *options = texc_options_new();
+        texc_error *error = NULL;
         bool succeeded = use_everything(options, &error);
         was_reached = allocations > doomed;
         if (!succeeded) {

@@ -100,6 +100,10 @@ TEST(evaluating_checks_what_it_is_asked_for) {
     EXPECT_CONTAINS(take_error(context, &error), "Y has no element 2");
     texc_program_evaluate(program, NULL, 0, NULL, 1, values, &error);
     EXPECT_CONTAINS(take_error(context, &error), "X has no definition and no elements");
+    texc_program_evaluate(program, NULL, 0, NULL, -1, values, &error);
+    EXPECT_CONTAINS(take_error(context, &error), "the count is negative");
+    texc_program_evaluate(program, (const void *[]){(char *)values + 1}, 0, NULL, 0, NULL, &error);
+    EXPECT_CONTAINS(take_error(context, &error), "input X is not aligned");
 }
 
 TEST(every_form_can_be_shown_and_none_changes_the_program) {
