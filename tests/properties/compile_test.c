@@ -1,31 +1,140 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "codegen/codegen.h"
-#include "tests/properties/estimate.h"
+#include "ir/print.h"
+#include "tests/emulator.h"
 #include "tests/properties/seeds.h"
-#include "tests/properties/trial.h"
+#include "tests/properties/shrink.h"
 #include "tests/test.h"
 
+enum { MAX_THREADS = 7 };
+
+// Of the programs that passed.
+static struct {
+    int programs, machines[MACHINE_COUNT], types[TYPE_I32 + 1], threads[MAX_THREADS + 1];
+    int numbers[SOME_INFINITE + 1], as_written, fast_math, random_schedules, large;
+    Counts elements;
+} tally;
+
+static bool can_emulate;
+
+static void add_to_tally(const Draw *draw, Settings settings, Counts counts) {
+    tally.programs++;
+    tally.machines[settings.machine]++;
+    tally.types[draw->program->type]++;
+    tally.threads[1 + settings.extra_threads]++;
+    tally.numbers[settings.numbers]++;
+    tally.as_written += settings.as_written;
+    tally.fast_math += settings.fast_math;
+    tally.random_schedules += settings.random_schedules != 0;
+    tally.large += draw->is_large;
+    tally.elements.compared += counts.compared;
+    tally.elements.not_finite += counts.not_finite;
+    tally.elements.open += counts.open;
+}
+
+static void print_tally(void) {
+    printf("\n%d programs passed, %d of them large\ntargets:", tally.programs, tally.large);
+    for (Machine machine = 0; machine < MACHINE_COUNT; machine++)
+        printf(" %s %d", machine_name(machine), tally.machines[machine]);
+    printf("\nelement types:");
+    for (ElementType type = 0; type <= TYPE_I32; type++)
+        printf(" %s %d", type_name(type), tally.types[type]);
+    printf("\nthreads:");
+    for (int threads = 1; threads <= MAX_THREADS; threads++)
+        if (tally.threads[threads] > 0)
+            printf(" (%d) %d", threads, tally.threads[threads]);
+    printf("\ninputs:");
+    for (Numbers numbers = 0; numbers <= SOME_INFINITE; numbers++)
+        printf(" %s %d", numbers_name(numbers), tally.numbers[numbers]);
+    printf("\nas written %d, fast math %d, random schedules %d\n", tally.as_written,
+           tally.fast_math, tally.random_schedules);
+    printf("elements: %" PRId64 " compared, %" PRId64 " of them not finite; %" PRId64
+           " left open\n",
+           tally.elements.compared, tally.elements.not_finite, tally.elements.open);
+}
+
+// An emulated program takes as long as ten others.
+static Machine draw_machine(Draw *draw) {
+    if (draw_chance(draw, 2))
+        return can_emulate ? MACHINE_NEON : MACHINE_NARROW;
+    if (draw_chance(draw, draw->is_large ? 35 : 5))
+        return MACHINE_KERNEL;
+    return (Machine)draw_between(draw, 0, MACHINE_TINY_CACHES);
+}
+
 static Settings draw_settings(Draw *draw, const Program *program) {
-    static const int extra_threads[] = {0, 0, 1, 2, 6};
-    Settings settings = {.machine = (Machine)draw_between(draw, 0, MACHINE_COUNT - 1)};
-    settings.extra_threads = DRAW_FROM(draw, extra_threads);
+    static const int threads[] = {1, 1, 2, 3, MAX_THREADS};
+    Estimate estimate = estimate_program(program);
+    Settings settings = {.machine = draw_machine(draw)};
+    settings.extra_threads = DRAW_FROM(draw, threads) - 1;
     settings.as_written = draw_chance(draw, 20);
-    settings.fast_math = draw_chance(draw, 25) && !estimate_program(program).is_sensitive;
     settings.embeds_constants = draw_chance(draw, 25);
-    settings.random_schedules = draw_chance(draw, 50) ? (uint64_t)draw_between(draw, 1, 9999) : 0;
+    if (settings.machine < MACHINE_KERNEL && draw_chance(draw, draw->is_large ? 15 : 50))
+        settings.random_schedules = (uint64_t)draw_between(draw, 1, 9999);
+    do {
+        settings.fast_math = draw_chance(draw, draw->is_large ? 50 : 35);
+        settings.numbers = (Numbers)draw_between(draw, ALL_FINITE, SOME_INFINITE);
+    } while (!can_check(program, &estimate, settings));
     return settings;
 }
 
 static const char *agrees_with_the_interpreter(Draw *draw) {
+    draw->is_large = draw_chance(draw, 4);
     const Program *program = draw_program(draw);
     Settings settings = draw_settings(draw, program);
     Verdict verdict = try_program(program, settings);
-    if (verdict.outcome == PASSED)
+    if (verdict.outcome == PASSED) {
+        add_to_tally(draw, settings, verdict.counts);
         return NULL;
+    }
     program = shrink(program, &settings, &verdict);
     return describe_failure(program, settings, &verdict);
 }
 
+static Plan *plan_for(Program *program, const PassOptions *options) {
+    simplify_program(program, options);
+    return plan_program(program, options);
+}
+
+// LLVM sets much up on first use, which every trial's process would otherwise do again.
+static void warm_up(Context *context) {
+    Draw draw = draw_start(context, 0);
+    PassOptions options = pass_options_of(context, (Settings){0});
+    const Plan *plan = plan_for(draw_program(&draw), &options);
+    jit_free(jit_compile(context, plan, &options.target, &(JitOptions){.threads = 1},
+                         NEW_ARRAY(context, GeneratedFunction *, plan->functions.count)));
+}
+
 TEST(compiled_programs_agree_with_the_interpreter) {
-    target_named(context, NULL); // sets LLVM up once, rather than in every trial's process
+    can_emulate = has_emulator();
+    warm_up(context);
     for_each_seed(agrees_with_the_interpreter, 120);
+    if (getenv("TEXC_TEST_COUNT"))
+        print_tally();
+}
+
+// This machine may be unable to run the code, but LLVM must find instructions for all of it.
+static const char *becomes_assembly(Draw *draw) {
+    static const char *const cpus[] = {"znver5", "sapphirerapids", "neon"};
+    Context *context = draw->context;
+    draw->is_large = draw_chance(draw, 20);
+    Program *program = draw_program(draw);
+    Text text = {0};
+    print_program(program, &text);
+    PassOptions options = {.target = target_named(context, DRAW_FROM(draw, cpus)), .threads = 2};
+    const Plan *plan = plan_for(program, &options);
+    Code code = generate_code(context, plan, 0, plan->functions.count, &options.target, "",
+                              CODE_ASSEMBLY, NULL);
+    if (strstr(code.bytes, "\tcall") || strstr(code.bytes, "\tbl\t"))
+        return format(context, "# for %s, this calls a library\n%s", options.target.name,
+                      text.chars);
+    return NULL;
+}
+
+TEST(code_for_other_cpus_stands_alone) {
+    for_each_seed(becomes_assembly, 20);
 }

@@ -4,6 +4,7 @@
 #include "tests/test.h"
 
 enum { MAX_TENSORS = 50 }; // a context can hold only so many fenced buffers
+enum { MAX_LARGE_WORK = 1000000000, MAX_LARGE_ELEMENTS = 3000000 };
 
 Draw draw_start(Context *context, uint64_t seed) {
     uint64_t mixed = (seed + 1) * 0x9e3779b97f4a7c15U;
@@ -32,7 +33,9 @@ int64_t draw_extent(Draw *draw, int64_t most) {
     static const int64_t widths[] = {4, 8, 8, 16, 16, 24, 32, 48, 64, 96, 128};
     if (draw_chance(draw, 8))
         return draw_chance(draw, 10) ? 0 : 1;
-    int64_t near = DRAW_FROM(draw, widths);
+    int64_t scale = draw->is_large && most >= 10 ? draw_between(draw, 1, 8) : 1;
+    int64_t near = scale * DRAW_FROM(draw, widths);
+    most *= scale;
     near += draw_chance(draw, 40) ? 0 : draw_between(draw, -1, 1);
     return near <= most && draw_chance(draw, 70) ? near : draw_between(draw, min64(2, most), most);
 }
@@ -119,11 +122,14 @@ const Value *draw_load(Draw *draw, Tensor *tensor, IndexList subscripts) {
     return value_padded_load(draw->context, tensor, subscripts, padding);
 }
 
-static void draw_stages(Draw *draw) {
+static void draw_stages(void *argument) {
     static void (*const openings[])(Draw *) = {draw_formula, draw_network, draw_algebra};
     static void (*const sequels[])(Draw *) = {draw_formula, draw_formula, draw_formula,
                                               draw_reshape, draw_concatenation};
+    Draw *draw = argument;
     void (*opening)(Draw *) = DRAW_FROM(draw, openings);
+    if (draw->is_large && opening == draw_formula && draw_chance(draw, 70))
+        opening = draw_network;
     opening(draw);
     bool has_sequel = opening == draw_formula || draw_chance(draw, 25);
     for (int64_t more = has_sequel ? draw_between(draw, 0, 4) : 0; more > 0; more--)
@@ -136,18 +142,28 @@ static void draw_stages(Draw *draw) {
     program_prune(draw->program);
 }
 
+static bool is_suitable(const Draw *draw, double most_work) {
+    Estimate estimate = estimate_program(draw->program);
+    if (!estimate.is_checkable || draw->tensors.count > MAX_TENSORS)
+        return false;
+    if (!draw->is_large)
+        return estimate.work <= most_work;
+    return estimate.is_large && estimate.work <= MAX_LARGE_WORK &&
+           estimate.elements <= MAX_LARGE_ELEMENTS && estimate.element_work <= MAX_SAMPLE_WORK;
+}
+
 Program *draw_program(Draw *draw) {
     static const ElementType types[] = {TYPE_F32, TYPE_F32, TYPE_I32, TYPE_I32, TYPE_F64};
     ElementType type = DRAW_FROM(draw, types);
-    double most_work = draw_chance(draw, 15) ? 4e6 : 4e5;
+    double most_work = draw_chance(draw, 15) ? MAX_FULL_WORK : 4e5;
     draw->shares_vars = draw_chance(draw, 20);
     for (;;) {
         draw->program = program_new(draw->context, type);
         draw->tensors.count = draw->spare_vars.count = draw->var_count = 0;
-        draw_stages(draw);
-        Estimate estimate = estimate_program(draw->program);
-        if (estimate.is_checkable && estimate.work <= most_work &&
-            draw->tensors.count <= MAX_TENSORS)
+        const Fault *fault = attempt(draw->context, draw_stages, draw);
+        if (fault && fault->kind != FAULT_LIMIT)
+            fail(draw->context, fault->kind, NULL, "%s", fault->message);
+        if (!fault && is_suitable(draw, most_work))
             return draw->program;
     }
 }

@@ -13,6 +13,7 @@ typedef struct {
     int var_count;
     bool shares_vars;   // between stages, as the builder allows and the text notation cannot say
     VarList spare_vars; // of finished stages
+    bool is_large;      // long extents are several times longer
     bool may_stray;     // some loads get less padding than they need
 } Draw;
 
@@ -21,7 +22,8 @@ Draw draw_start(Context *context, uint64_t seed);
 int64_t draw_between(Draw *draw, int64_t low, int64_t high);
 bool draw_chance(Draw *draw, int percent);
 void draw_permutation(Draw *draw, int *order, int count);
-// Up to `most`; often next to a multiple of a vector's width, sometimes 1, and rarely 0.
+// Up to `most`, in a small program; often next to a multiple of a vector's width, sometimes 1, and
+// rarely 0.
 int64_t draw_extent(Draw *draw, int64_t most);
 // Sometimes with a range that does not begin at 0.
 const Var *draw_var(Draw *draw, int64_t extent);
@@ -44,7 +46,8 @@ void draw_concatenation(Draw *draw); // of the newest tensor and others
 void draw_network(Draw *draw);       // convolutions, and what goes between them
 void draw_algebra(Draw *draw);       // contractions, stencils, transposes and row reductions
 
-// A program whose results can be checked, and which the interpreter runs quickly.
+// A program whose results can be checked, and which the interpreter runs quickly: in full, or if it
+// is large, at a few positions.
 Program *draw_program(Draw *draw);
 
 #endif

@@ -6,7 +6,8 @@
 typedef struct {
     double size, steps;
     bool is_rounded;
-    double work;
+    double work;      // with the tensors that it reads at hand
+    double deep_work; // and without
 } Bound;
 
 typedef struct {
@@ -20,7 +21,8 @@ static Bound bound_operation(const Estimator *estimator, const Value *value, con
     Bound bound = {fmax(a.size, fmax(b.size, args[2].size)),
                    fmax(fmax(a.steps, 1), fmax(b.steps, args[2].steps)),
                    a.is_rounded || b.is_rounded || args[2].is_rounded,
-                   1 + a.work + b.work + args[2].work};
+                   1 + a.work + b.work + args[2].work,
+                   1 + a.deep_work + b.deep_work + args[2].deep_work};
     switch (value->op) {
     // An infinity pads a pool, and is never its result.
     case OP_CONSTANT: bound.size = isinf(value->number) ? 0 : fabs(value->number); break;
@@ -33,12 +35,14 @@ static Bound bound_operation(const Estimator *estimator, const Value *value, con
         const Bound *stored = map_get(&estimator->bounds, value->tensor);
         bound = stored ? *stored : (Bound){.size = (double)estimator->result.amplitude, .steps = 1};
         bound.work = 1;
+        bound.deep_work += 1;
         break;
     }
     case OP_REDUCE: {
         double points = var_points(value->vars);
         bound.size *= value->reducer == OP_ADD ? points : points > 0 ? 1 : INFINITY;
         bound.work *= points;
+        bound.deep_work = fmin(bound.deep_work * points, bound.work + estimator->result.work);
         break;
     }
     case OP_ADD:
@@ -50,7 +54,7 @@ static Bound bound_operation(const Estimator *estimator, const Value *value, con
     case OP_PRELU: bound.steps *= 4; break;
     // These two come from a softmax, where neither is above 1. The trial checks that.
     case OP_EXP:
-    case OP_DIV: bound = (Bound){1, 1, true, bound.work}; break;
+    case OP_DIV: bound = (Bound){1, 1, true, bound.work, bound.deep_work}; break;
     default: break;
     }
     bound.size = isnan(bound.size) ? INFINITY : fmax(bound.size, 1);
@@ -84,7 +88,8 @@ static Estimate estimate_at(const Program *program, int64_t amplitude) {
     Estimator estimator = {context, {0}, {.is_checkable = true, .amplitude = amplitude}};
     Estimate *result = &estimator.result;
     EACH (input, program->inputs)
-        result->work += (double)(*input)->size;
+        result->elements += (double)(*input)->size;
+    result->work = result->elements;
     EACH (stage, program->stages) {
         ValueList nodes = value_nodes(context, (*stage)->value);
         EACH (node, nodes)
@@ -93,7 +98,10 @@ static Estimate estimate_at(const Program *program, int64_t amplitude) {
         const Bound *root = map_get(&estimator.bounds, (*stage)->value);
         map_put(context, &estimator.bounds, (*stage)->tensor, root);
         result->work += (double)(*stage)->tensor->size * (root->work + 4);
+        result->elements += (double)(*stage)->tensor->size;
+        result->element_work = fmax(result->element_work, root->deep_work);
     }
+    result->is_large = result->work > MAX_FULL_WORK;
     result->magnitudes = NEW_ARRAY(context, double, program->outputs.count);
     for (int i = 0; i < program->outputs.count; i++)
         result->magnitudes[i] =

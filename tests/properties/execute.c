@@ -2,7 +2,11 @@
 
 #include <string.h>
 
-enum { MAX_PARTS = 5 };
+#include "api/program.h"
+#include "runtime/runtime.h"
+#include "tests/emulator.h"
+
+enum { MAX_PARTS = 5, POOL_WORKERS = 2 };
 
 typedef struct {
     Context *context;
@@ -10,6 +14,7 @@ typedef struct {
     GeneratedFunction **functions;
     void **inputs, **outputs;
     char *areas[AREA_WORKSPACE + 1], *scratch;
+    bool uses_pool;
 } Execution;
 
 static void *address_of(const Execution *execution, const Slot *slot) {
@@ -22,18 +27,29 @@ static void *address_of(const Execution *execution, const Slot *slot) {
 }
 
 // Tasks are independent, so they may be run in parts, last part first, on spoilt scratch space.
+static void run_backwards(const RtJob *job) {
+    int64_t parts = min64(job->tasks, MAX_PARTS);
+    for (int64_t part = parts - 1; part >= 0; part--) {
+        memset(job->scratch, POISON_BYTE, job->scratch_bytes);
+        job->function(job->buffers, job->tasks * part / parts, job->tasks * (part + 1) / parts,
+                      job->scratch);
+    }
+}
+
 static void run_steps(const Execution *execution, StepList steps) {
+    const Plan *plan = execution->plan;
     EACH (step, steps) {
         void **buffers = NEW_ARRAY(execution->context, void *, step->slots.count);
         for (int i = 0; i < step->slots.count; i++)
             buffers[i] = address_of(execution, &step->slots.items[i]);
-        int64_t tasks = execution->plan->functions.items[step->function]->task->extent;
-        int64_t parts = min64(tasks, MAX_PARTS);
-        for (int64_t part = parts - 1; part >= 0; part--) {
-            memset(execution->scratch, POISON_BYTE, (size_t)execution->plan->scratch_bytes);
-            execution->functions[step->function](buffers, tasks * part / parts,
-                                                 tasks * (part + 1) / parts, execution->scratch);
-        }
+        int64_t tasks = plan->functions.items[step->function]->task->extent;
+        RtJob job = {.function = execution->functions[step->function],
+                     .buffers = buffers,
+                     .tasks = tasks,
+                     .scratch = execution->scratch,
+                     .scratch_bytes = (size_t)round_up(plan->scratch_bytes, CACHE_LINE_BYTES),
+                     .workers = (int)min64(tasks, POOL_WORKERS)};
+        (execution->uses_pool && job.workers > 1 ? rt_pool_run : run_backwards)(&job);
     }
 }
 
@@ -69,12 +85,15 @@ void **execute_plan(const Program *program, const Plan *plan, GeneratedFunction 
                     const void *const *inputs, FenceSide side) {
     Context *context = program->context;
     Execution execution = {.context = context, .plan = plan, .functions = functions};
+    execution.uses_pool = side == FENCE_BEFORE;
     execution.inputs = fenced_tensors(program, program->inputs, side);
     execution.outputs = fenced_tensors(program, program->outputs, side);
     execution.areas[AREA_SETUP] = fenced_area(context, plan->setup_bytes, side);
     execution.areas[AREA_CONSTANTS] = fenced_area(context, plan->constant_bytes, side);
     execution.areas[AREA_WORKSPACE] = fenced_area(context, plan->workspace_bytes, side);
-    execution.scratch = fenced_area(context, plan->scratch_bytes, side);
+    int64_t scratch_bytes = round_up(plan->scratch_bytes, CACHE_LINE_BYTES);
+    execution.scratch =
+        fenced_area(context, scratch_bytes * (execution.uses_pool ? POOL_WORKERS : 1), side);
 
     offer_inputs(&execution, program, inputs, true);
     run_steps(&execution, plan->setup);
@@ -93,4 +112,56 @@ void **execute_plan(const Program *program, const Plan *plan, GeneratedFunction 
             fail(context, FAULT_INTERNAL, NULL, "the input %s was written to", input->name);
     }
     return execution.outputs;
+}
+
+static Program *copy_program(Context *context, void *program) {
+    return program_clone(context, program);
+}
+
+static void free_program(void *program) {
+    texc_program_free(program);
+}
+
+static void free_options(void *options) {
+    texc_options_free(options);
+}
+
+static void free_kernel(void *kernel) {
+    texc_kernel_free(kernel);
+}
+
+static void **run_kernel(const Program *program, const texc_program *handle,
+                         const texc_options *options, const void *const *inputs) {
+    Context *context = program->context;
+    texc_error *error = NULL;
+    texc_kernel *kernel = texc_compile(handle, options, &error);
+    defer(context, free_kernel, kernel);
+    void **outputs = fenced_tensors(program, program->outputs, FENCE_AFTER);
+    if (!kernel || !texc_kernel_run(kernel, inputs, outputs, &error))
+        fail(context, FAULT_INTERNAL, NULL, "%s", texc_error_message(error));
+    return outputs;
+}
+
+void **execute_publicly(const Program *program, Settings settings, const void *const *inputs) {
+    Context *context = program->context;
+    texc_program *handle = program_from(copy_program, (void *)program, NULL);
+    defer(context, free_program, handle);
+    texc_options *options = texc_options_new();
+    defer(context, free_options, options);
+    texc_options_set_threads(options, 1 + settings.extra_threads);
+    texc_options_set_as_written(options, settings.as_written);
+    texc_options_set_math(options, settings.fast_math ? TEXC_MATH_FAST : TEXC_MATH_PRECISE);
+
+    void **buffers = fenced_tensors(program, program->inputs, FENCE_AFTER);
+    for (int i = 0; i < program->inputs.count; i++) {
+        const Tensor *input = program->inputs.items[i];
+        memcpy(buffers[i], inputs[i], bytes_of(program, input));
+        if (input->is_constant) {
+            texc_options_set_constant(options, input->name, buffers[i]);
+            buffers[i] = NULL;
+        }
+    }
+    if (settings.machine == MACHINE_NEON)
+        return run_emulated(context, handle, options, (const void *const *)buffers);
+    return run_kernel(program, handle, options, (const void *const *)buffers);
 }

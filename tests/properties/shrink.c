@@ -1,12 +1,11 @@
 // A program is copied over and over. Copying passes many places where something could be left out,
 // and each copy takes just one of them.
-#include <inttypes.h>
+#include "tests/properties/shrink.h"
+
 #include <signal.h>
 #include <string.h>
 
-#include "ir/print.h"
 #include "tests/properties/draw.h"
-#include "tests/properties/trial.h"
 
 enum { MAX_TRIALS = 1500, SAME_FAULT_CHARS = 12 };
 
@@ -186,6 +185,7 @@ static void shrink_settings(const Program *program, Settings *settings, Verdict 
     TRY_WITHOUT(as_written)
     TRY_WITHOUT(fast_math)
     TRY_WITHOUT(embeds_constants)
+    TRY_WITHOUT(numbers)
 #undef TRY_WITHOUT
 }
 
@@ -207,24 +207,4 @@ const Program *shrink(const Program *program, Settings *settings, Verdict *verdi
         }
     }
     return program;
-}
-
-const char *describe_failure(const Program *program, Settings settings, const Verdict *verdict) {
-    static const char *const outcomes[] = {"passed", "uncheckable", "a wrong value", "a fault",
-                                           "a crash"};
-    static const char *const machines[] = {"HOST", "BASELINE", "WIDE", "TINY_CACHES"};
-    Context *context = program->context;
-    Text text = {0};
-    append(context, &text, "# %s while %s: %s\n", outcomes[verdict->outcome], verdict->phase,
-           verdict->detail);
-    append(context, &text, "# settings: .machine = MACHINE_%s", machines[settings.machine]);
-    if (settings.extra_threads)
-        append(context, &text, ", .extra_threads = %d", settings.extra_threads);
-    if (settings.random_schedules)
-        append(context, &text, ", .random_schedules = %" PRIu64, settings.random_schedules);
-    append(context, &text, "%s%s%s\n", settings.as_written ? ", .as_written = true" : "",
-           settings.fast_math ? ", .fast_math = true" : "",
-           settings.embeds_constants ? ", .embeds_constants = true" : "");
-    print_program(program, &text);
-    return text.chars;
 }

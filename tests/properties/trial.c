@@ -1,7 +1,5 @@
 #include "tests/properties/trial.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,158 +7,144 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "api/interpret.h"
-#include "ir/arithmetic.h"
+#include "ir/print.h"
 #include "ir/verify.h"
-#include "passes/passes.h"
-#include "tests/properties/estimate.h"
 #include "tests/properties/execute.h"
-#include "tests/test.h"
 
-enum { CPU_SECONDS = 30 };        // after which a trial is taken to be endless
-static const double ERROR = 2e-5; // allowed in an inexact output, as a share of its magnitude
+enum { CPU_SECONDS = 30 }; // after which a trial is taken to be endless
 
 typedef struct {
-    Program *program;
+    const Program *program;
     Settings settings;
     Verdict *verdict; // shared with the parent
-    Estimate estimate;
+    Reference *reference;
+    void **plain_outputs; // of a large program, from the plainest kernel
+} Trial;
+
+// A copy of the program for the passes to change, and what they make of it.
+typedef struct {
+    Trial *trial;
+    Program *program;
     const void **inputs;
-    double **wanted; // for each output
     Plan *plan;
     GeneratedFunction **functions;
     FenceSide side;
-} Trial;
+} Build;
 
-static _Noreturn void conclude(const Trial *trial, Outcome outcome, const char *detail) {
+static void conclude(const Trial *trial, Outcome outcome, const char *detail) {
+    if (trial->verdict->outcome != CRASHED) // the first conclusion stands
+        return;
     trial->verdict->outcome = outcome;
     (void)snprintf(trial->verdict->detail, sizeof trial->verdict->detail, "%s", detail);
-    _exit(0);
 }
 
-static Target target_of(Context *context, Machine machine) {
-    Target target = target_named(context, NULL);
-    if (machine == MACHINE_BASELINE && strstr(target.triple, "x86_64"))
-        return target_named(context, "x86-64");
-    if (machine == MACHINE_WIDE) {
-        target.vector_bytes = 64;
-        target.registers = 32;
-        target.has_masked_loads = target.has_mask_registers = true;
-    }
-    for (int level = 0; machine == MACHINE_TINY_CACHES && level < CACHE_LEVELS; level++)
-        target.cache_bytes[level] = (int64_t)1024 << 2 * level;
-    return target;
+static void judge(const Trial *trial, ElementType type, void *const *outputs) {
+    const char *fault = trial->plain_outputs
+                            ? compare_suspects(trial->reference, outputs, trial->plain_outputs)
+                            : compare_all(trial->reference, type, outputs);
+    trial->verdict->counts = trial->reference->counts;
+    if (!fault)
+        return;
+    conclude(trial, WRONG_VALUE, fault);
+    fail(trial->program->context, FAULT_INTERNAL, NULL, "%s", fault);
 }
 
-static void make_inputs(Trial *trial) {
-    Program *program = trial->program;
-    TensorList inputs = program->inputs;
-    int64_t amplitude = trial->estimate.amplitude;
-    uint64_t random = 1;
-    trial->inputs = NEW_ARRAY(program->context, const void *, inputs.count);
-    program->inputs.count = 0;
-    EACH (input, inputs) {
-        void *elements =
-            allocate(program->context, (size_t)(*input)->size, (size_t)type_size(program->type));
-        for (int64_t i = 0; i < (*input)->size; i++)
-            store_element(program->type, elements, i,
-                          (double)random_between(&random, -amplitude, amplitude));
-        if ((*input)->is_constant && trial->settings.embeds_constants) {
-            (*input)->is_input = false;
-            (*input)->data = elements;
+static Build start_build(Trial *trial, Settings settings) {
+    Context *context = trial->program->context;
+    Build build = {.trial = trial, .program = program_clone(context, trial->program)};
+    TensorList all = build.program->inputs, *kept = &build.program->inputs;
+    build.inputs = NEW_ARRAY(context, const void *, all.count);
+    kept->count = 0;
+    for (int i = 0; i < all.count; i++) {
+        Tensor *input = all.items[i];
+        if (input->is_constant && settings.embeds_constants) {
+            input->is_input = false;
+            input->data = trial->reference->inputs[i];
         } else {
-            trial->inputs[program->inputs.count] = elements;
-            program->inputs.items[program->inputs.count++] = *input;
+            build.inputs[kept->count] = trial->reference->inputs[i];
+            kept->items[kept->count++] = input;
         }
     }
+    return build;
 }
 
-static double **interpret_outputs(const Trial *trial) {
-    const Program *program = trial->program;
-    Interpreter *interpreter = interpreter_new(program, trial->inputs);
-    double **outputs = NEW_ARRAY(program->context, double *, program->outputs.count);
+static void **interpret_outputs(const Build *build) {
+    const Program *program = build->program;
+    Interpreter *interpreter = interpreter_new(program, build->inputs);
+    void **outputs = NEW_ARRAY(program->context, void *, program->outputs.count);
     for (int i = 0; i < program->outputs.count; i++)
         outputs[i] = interpret_tensor(interpreter, program->outputs.items[i]);
     return outputs;
 }
 
-// Shrinking can take a softmax or a pool apart, and then the estimate does not hold.
-static bool is_within_estimate(const Trial *trial) {
-    TensorList outputs = trial->program->outputs;
-    for (int i = 0; i < outputs.count && trial->program->type != TYPE_I32; i++)
-        for (int64_t position = 0; position < outputs.items[i]->size; position++)
-            if (!(fabs(trial->wanted[i][position]) <= trial->estimate.magnitudes[i]))
-                return false;
-    return true;
-}
-
-static void compare(const Trial *trial, ElementType type, void *const *outputs) {
-    const Program *program = trial->program;
-    bool is_exact =
-        program->type == TYPE_I32 || !(trial->estimate.is_rounded || trial->settings.fast_math);
-    for (int i = 0; i < program->outputs.count; i++) {
-        const Tensor *output = program->outputs.items[i];
-        double tolerance = is_exact ? 0 : ERROR * trial->estimate.magnitudes[i];
-        for (int64_t position = 0; position < output->size; position++) {
-            double found = element_at(type, outputs[i], position);
-            double wanted = trial->wanted[i][position];
-            if (!(fabs(found - wanted) <= tolerance))
-                conclude(trial, WRONG_VALUE,
-                         format(program->context, "element %" PRId64 " of %s is %.10g, not %.10g",
-                                position, output->name, found, wanted));
-        }
-    }
-}
-
-static void run_and_compare(void *argument) {
-    const Trial *trial = argument;
-    compare(
-        trial, trial->program->type,
-        execute_plan(trial->program, trial->plan, trial->functions, trial->inputs, trial->side));
-}
-
-static void compile(Trial *trial) {
-    Program *program = trial->program;
+static void compile(Build *build, Settings settings) {
+    Program *program = build->program;
     Context *context = program->context;
-    const char **phase = &trial->verdict->phase;
-    Settings settings = trial->settings;
-    PassOptions options = {.target = target_of(context, settings.machine),
-                           .threads = 1 + settings.extra_threads,
-                           .as_written = settings.as_written,
-                           .fast_math = settings.fast_math,
-                           .random_schedules = settings.random_schedules};
+    const char **phase = &build->trial->verdict->phase;
+    PassOptions options = pass_options_of(context, settings);
     *phase = "simplifying";
     simplify_program(program, &options);
     verify_program(program);
     *phase = "interpreting the simplified program";
-    compare(trial, TYPE_F64, (void *const *)interpret_outputs(trial));
+    if (!build->trial->reference->estimate.is_large)
+        judge(build->trial, TYPE_F64, interpret_outputs(build));
     *phase = "planning";
-    trial->plan = plan_program(program, &options);
+    build->plan = plan_program(program, &options);
     *phase = "generating code";
-    trial->functions = NEW_ARRAY(context, GeneratedFunction *, trial->plan->functions.count);
-    jit_compile(context, trial->plan, &options.target, &(JitOptions){.threads = 1},
-                trial->functions);
+    build->functions = NEW_ARRAY(context, GeneratedFunction *, build->plan->functions.count);
+    jit_compile(context, build->plan, &options.target, &(JitOptions){.threads = 1},
+                build->functions);
+    *phase = "running";
+}
+
+static void **execute(const Build *build) {
+    return execute_plan(build->program, build->plan, build->functions, build->inputs, build->side);
+}
+
+static void execute_and_judge(void *argument) {
+    const Build *build = argument;
+    judge(build->trial, build->program->type, execute(build));
+}
+
+// Little in how it is compiled is the same as under most other settings.
+static void **run_plain_kernel(Trial *trial) {
+    Settings plain = {.machine = MACHINE_BASELINE, .as_written = true};
+    Build build = start_build(trial, plain);
+    compile(&build, plain);
+    return execute(&build);
 }
 
 static void run_trial(void *argument) {
     Trial *trial = argument;
-    trial->estimate = estimate_program(trial->program);
-    if (!trial->estimate.is_checkable ||
-        (trial->settings.fast_math && trial->estimate.is_sensitive))
+    trial->reference = reference_new(trial->program, trial->settings);
+    if (!trial->reference) {
         conclude(trial, UNCHECKABLE, "its floats may not be exact");
-    make_inputs(trial);
-    trial->wanted = interpret_outputs(trial);
-    if (!is_within_estimate(trial))
-        conclude(trial, UNCHECKABLE, "its results are larger than was estimated");
+        return;
+    }
+    if (trial->reference->estimate.is_large)
+        trial->plain_outputs = run_plain_kernel(trial);
 
-    compile(trial);
-    trial->verdict->phase = "running";
-    for (trial->side = 0; trial->side < FENCE_SIDES; trial->side++) {
-        const Fault *fault = attempt(trial->program->context, run_and_compare, trial);
+    Build build = start_build(trial, trial->settings);
+    if (trial->settings.machine >= MACHINE_KERNEL) {
+        trial->verdict->phase = "going through texc.h";
+        judge(trial, build.program->type,
+              execute_publicly(build.program, trial->settings, build.inputs));
+        return;
+    }
+    compile(&build, trial->settings);
+    for (build.side = 0; build.side < FENCE_SIDES; build.side++) {
+        const Fault *fault = attempt(build.program->context, execute_and_judge, &build);
         if (fault)
             conclude(trial, FAULTED, fault->message);
     }
-    conclude(trial, PASSED, "");
+}
+
+static _Noreturn void be_child(Trial trial) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS + 1});
+    const Fault *fault = attempt(trial.program->context, run_trial, &trial);
+    conclude(&trial, fault ? FAULTED : PASSED, fault ? fault->message : "");
+    _exit(0);
 }
 
 Verdict try_program(const Program *program, Settings settings) {
@@ -168,15 +152,10 @@ Verdict try_program(const Program *program, Settings settings) {
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         fail(program->context, FAULT_MEMORY, NULL, "cannot map a page");
-    *shared = (Verdict){CRASHED, "interpreting", "it exited"};
+    *shared = (Verdict){.outcome = CRASHED, .phase = "interpreting", .detail = "it exited"};
     pid_t child = fork();
-    if (child == 0) {
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-        setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS + 1});
-        // The child has its own copy of the program to change.
-        Trial trial = {.program = (Program *)program, .settings = settings, .verdict = shared};
-        conclude(&trial, FAULTED, attempt(program->context, run_trial, &trial)->message);
-    }
+    if (child == 0)
+        be_child((Trial){.program = program, .settings = settings, .verdict = shared});
     int status = 0;
     bool has_ended = child > 0 && waitpid(child, &status, 0) == child;
     Verdict verdict = *shared;
@@ -186,4 +165,15 @@ Verdict try_program(const Program *program, Settings settings) {
     if (WIFSIGNALED(status))
         (void)snprintf(verdict.detail, sizeof verdict.detail, "%s", strsignal(WTERMSIG(status)));
     return verdict;
+}
+
+const char *describe_failure(const Program *program, Settings settings, const Verdict *verdict) {
+    static const char *const outcomes[] = {"passed", "uncheckable", "a wrong value", "a fault",
+                                           "a crash"};
+    Context *context = program->context;
+    Text text = {0};
+    append(context, &text, "# %s while %s: %s\n# settings: %s\n", outcomes[verdict->outcome],
+           verdict->phase, verdict->detail, describe_settings(context, settings));
+    print_program(program, &text);
+    return text.chars;
 }

@@ -1,0 +1,141 @@
+// On whole numbers, the liberties of precise math can change a result in just three places:
+//  - a product of a padding zero and something that is not finite, which may be skipped;
+//  - a sum with such a product behind a guard, which may be made after all;
+//  - a sum of products in which infinities make a NaN, since a factor may be taken outside it.
+// What is computed from such a result is open too, unless a guard hides it.
+#include "tests/properties/latitude.h"
+
+#include <math.h>
+
+#include "ir/arithmetic.h"
+
+typedef struct {
+    double number;
+    bool is_open;
+    bool is_padding;          // a zero from padding or a guard, or a product with one
+    bool hides_open;          // a guard's zero, in place of something open
+    bool has_infinite_factor; // it is a product, and one factor is infinite
+} Element;
+
+typedef struct {
+    ElementType type;
+    int64_t *points;   // by a variable's id
+    Element **tensors; // by a tensor's id
+} Evaluator;
+
+static int64_t evaluate_index(const Evaluator *self, const Index *index) {
+    int64_t sum = index->constant;
+    EACH (term, index->terms) {
+        const Atom *atom = term->atom;
+        int64_t at = atom->var ? self->points[atom->var->id] : evaluate_index(self, atom->left);
+        if (atom->kind == ATOM_PRODUCT)
+            at *= evaluate_index(self, atom->right);
+        else if (atom->kind != ATOM_VAR)
+            at = (atom->kind == ATOM_DIV ? floor_div : floor_mod)(at, atom->divisor);
+        sum += term->coefficient * at;
+    }
+    return sum;
+}
+
+static void go_to_point(Evaluator *self, VarList vars, int64_t position) {
+    for (int i = vars.count - 1; i >= 0; position /= vars.items[i--]->extent)
+        self->points[vars.items[i]->id] = position % vars.items[i]->extent;
+}
+
+static Element evaluate(Evaluator *self, const Value *value);
+
+static Element evaluate_load(const Evaluator *self, const Value *load) {
+    int64_t position = 0;
+    for (int axis = 0; axis < load->tensor->rank; axis++) {
+        int64_t at = evaluate_index(self, load->indices.items[axis]);
+        if (at < 0 || at >= load->tensor->shape[axis])
+            return (Element){.is_padding = true};
+        position = position * load->tensor->shape[axis] + at;
+    }
+    return self->tensors[load->tensor->id][position];
+}
+
+static Element evaluate_guard(Evaluator *self, const Value *guard) {
+    Element value = evaluate(self, guard->args[0]);
+    EACH (condition, guard->indices)
+        if (evaluate_index(self, *condition) < 0) {
+            Element fill = evaluate(self, guard->args[1]);
+            fill.is_padding |= fill.number == 0;
+            fill.hides_open |= fill.number == 0 && (value.is_open || value.hides_open);
+            return fill;
+        }
+    return value;
+}
+
+static Element evaluate_reduction(Evaluator *self, const Value *reduction) {
+    Element total = {reducer_identity(reduction->reducer, self->type), .is_padding = true};
+    for (int64_t point = 0; point < (int64_t)var_points(reduction->vars); point++) {
+        go_to_point(self, reduction->vars, point);
+        Element term = evaluate(self, reduction->args[0]);
+        total.number = compute(self->type, reduction->reducer, total.number, term.number, 0);
+        total.is_open |= term.is_open;
+        total.is_padding &= term.is_padding;
+        total.hides_open |= term.hides_open;
+        total.has_infinite_factor |= term.has_infinite_factor;
+    }
+    if (reduction->reducer == OP_ADD)
+        total.is_open |= total.hides_open || (total.has_infinite_factor && isnan(total.number));
+    return total;
+}
+
+static Element evaluate_operation(Evaluator *self, const Value *value) {
+    Element args[3] = {0};
+    for (int i = 0; i < op_info(value->op)->arity; i++)
+        args[i] = evaluate(self, value->args[i]);
+    Element a = args[0], b = args[1];
+    Element result = {compute(self->type, value->op, a.number, b.number, args[2].number),
+                      .is_open = a.is_open || b.is_open || args[2].is_open};
+    if (value->op == OP_MUL) {
+        result.is_padding = a.is_padding || b.is_padding;
+        result.is_open |= result.is_padding && isnan(result.number);
+        result.hides_open = a.hides_open || b.hides_open;
+        result.has_infinite_factor =
+            a.has_infinite_factor || b.has_infinite_factor || isinf(a.number) || isinf(b.number);
+    }
+    return result;
+}
+
+static Element evaluate(Evaluator *self, const Value *value) {
+    switch (value->op) {
+    case OP_CONSTANT: return (Element){.number = value->number};
+    case OP_INDEX: return (Element){.number = (double)evaluate_index(self, *value->indices.items)};
+    case OP_LOAD: return evaluate_load(self, value);
+    case OP_GUARD: return evaluate_guard(self, value);
+    case OP_REDUCE: return evaluate_reduction(self, value);
+    default: return evaluate_operation(self, value);
+    }
+}
+
+bool **find_open_elements(const Program *program, const void *const *inputs) {
+    Context *context = program->context;
+    int ids = next_id(context);
+    Evaluator self = {program->type, NEW_ARRAY(context, int64_t, ids),
+                      NEW_ARRAY(context, Element *, ids)};
+    for (int i = 0; i < program->inputs.count; i++) {
+        const Tensor *input = program->inputs.items[i];
+        Element *elements = self.tensors[input->id] = NEW_ARRAY(context, Element, input->size);
+        for (int64_t position = 0; position < input->size; position++)
+            elements[position].number = element_at(program->type, inputs[i], position);
+    }
+    EACH (stage, program->stages) {
+        const Tensor *tensor = (*stage)->tensor;
+        Element *elements = self.tensors[tensor->id] = NEW_ARRAY(context, Element, tensor->size);
+        for (int64_t position = 0; position < tensor->size; position++) {
+            go_to_point(&self, (*stage)->vars, position);
+            elements[position] = evaluate(&self, (*stage)->value);
+        }
+    }
+    bool **is_open = NEW_ARRAY(context, bool *, program->outputs.count);
+    for (int i = 0; i < program->outputs.count; i++) {
+        const Tensor *output = program->outputs.items[i];
+        is_open[i] = NEW_ARRAY(context, bool, output->size);
+        for (int64_t position = 0; position < output->size; position++)
+            is_open[i][position] = self.tensors[output->id][position].is_open;
+    }
+    return is_open;
+}
