@@ -7,12 +7,27 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/integers.h"
 #include "ir/list.h"
 
 enum { CHUNK_BYTES = 64 << 10, MAX_WARNINGS = 20, MAX_CLEANUPS = 64 };
 
+// AddressSanitizer is told where allocations end, and a gap follows each.
+#ifndef __has_feature
+#define __has_feature(feature) 0 // NOLINT: as Clang spells it
+#endif
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 typedef struct Chunk {
     struct Chunk *previous;
+    size_t size;
     alignas(max_align_t) char bytes[];
 } Chunk;
 
@@ -139,6 +154,7 @@ static char *new_chunk(Context *context, size_t size) {
     if (!chunk)
         fail_for_memory(context, (double)size);
     chunk->previous = context->chunks;
+    chunk->size = size;
     context->chunks = chunk;
     return chunk->bytes;
 }
@@ -147,17 +163,27 @@ void *allocate(Context *context, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX / 2)
         fail_for_memory(context, (double)count * (double)size);
-    bytes = (bytes + alignof(max_align_t) - 1) / alignof(max_align_t) * alignof(max_align_t);
-
     if (bytes > CHUNK_BYTES / 4)
         return new_chunk(context, bytes);
-    if (bytes >= context->free_size) {
+
+    size_t room = (size_t)round_up((int64_t)bytes + GAP_BYTES, alignof(max_align_t));
+    if (room >= context->free_size) {
         context->free_bytes = new_chunk(context, CHUNK_BYTES);
         context->free_size = CHUNK_BYTES;
+        ASAN_POISON_MEMORY_REGION(context->free_bytes, CHUNK_BYTES);
     }
-    context->free_bytes += bytes;
-    context->free_size -= bytes;
-    return context->free_bytes - bytes;
+    char *start = context->free_bytes;
+    context->free_bytes += room;
+    context->free_size -= room;
+    ASAN_UNPOISON_MEMORY_REGION(start, bytes);
+    return start;
+}
+
+bool context_owns(const Context *context, const void *address) {
+    for (const Chunk *chunk = context->chunks; chunk; chunk = chunk->previous)
+        if ((uintptr_t)address - (uintptr_t)chunk->bytes < chunk->size)
+            return true;
+    return false;
 }
 
 void *duplicate(Context *context, const void *items, size_t count, size_t size) {

@@ -51,6 +51,9 @@ void *allocate(Context *context, size_t count, size_t size);
 void *duplicate(Context *context, const void *items, size_t count, size_t size);
 char *format(Context *context, const char *format, ...) PRINTF_LIKE(2, 3);
 
+// Whether it was allocated here. What is newest is found soonest.
+bool context_owns(const Context *context, const void *address);
+
 // Numbers things in the order they were made, so that nothing depends on addresses.
 int next_id(Context *context);
 
