@@ -74,14 +74,14 @@ typedef struct {
 
 // One call of a function. Steps that differ only in their tensors share it.
 typedef struct {
-    const char *name;        // of the stage
-    int function;            // its position in the plan
-    LIST(Slot) slots;        // one for each of the function's buffers
-    int workers;             // how many threads are worth waking; 1 means the caller's alone
-    int choice;              // the `stage` under which its schedule was chosen, or -1
-    double flops;            // arithmetic that it does
-    double cycles;           // the cost model's estimate
-    const char *explanation; // the schedule and why it was chosen, as lines of text
+    const char *name; // of the stage
+    int function;     // its position in the plan
+    LIST(Slot) slots; // one for each of the function's buffers
+    int workers;      // how many threads are worth waking; 1 means the caller's alone
+    int choice;       // the `stage` under which its schedule was chosen, or -1
+    double flops;     // arithmetic that it does
+
+    const char *explanation; // lines about the schedule and its reasons, if asked for
 } Step;
 
 typedef LIST(Step) StepList;

@@ -91,13 +91,12 @@ static void survey(Listing *listing) {
     EACH (input, listing->program->inputs)
         usage_of(listing, *input);
     EACH (stage, listing->program->stages) {
-        ValueList nodes = value_nodes(printer->context, (*stage)->value);
-        EACH (node, nodes) {
-            if ((*node)->op != OP_LOAD)
+        EACH_NODE (node, printer->context, (*stage)->value) {
+            if (node->op != OP_LOAD)
                 continue;
-            Usage *usage = usage_of(listing, (*node)->tensor);
-            bool agrees = !usage->is_read || usage->padding == (*node)->padding;
-            usage->padding = agrees ? (*node)->padding : NULL;
+            Usage *usage = usage_of(listing, node->tensor);
+            bool agrees = !usage->is_read || usage->padding == node->padding;
+            usage->padding = agrees ? node->padding : NULL;
             usage->is_read = true;
         }
         usage_of(listing, (*stage)->tensor)->is_written = true;

@@ -21,8 +21,31 @@ Tensor *program_define(Program *program, const char *name, VarList vars, const V
         fail(program->context, FAULT_LIMIT, NULL, "the program has more than %d stages",
              MAX_STAGES);
     Stage *stage = stage_new(program->context, name, vars, value);
-    PUSH(program->context, program->stages, stage);
+    program_add_stage(program, stage);
     return stage->tensor;
+}
+
+StageList program_take_stages(Program *program) {
+    StageList stages = program->stages;
+    program->stages = (StageList){0};
+    return stages;
+}
+
+void program_add_stage(Program *program, Stage *stage) {
+    PUSH(program->context, program->stages, stage);
+}
+
+const Value *program_store_part(Program *program, const Tensor *owner, const Value *part) {
+    Context *context = program->context;
+    VarList vars = value_free_vars(context, part);
+    sort_vars(vars);
+    Stage *stage = stage_new(context, format(context, "%s_%d", owner->name, program->stages.count),
+                             vars, part);
+    stage->tensor->label = owner->label;
+    stage->tensor->place = owner->place;
+    stage->tensor->is_constant = owner->is_constant;
+    program_add_stage(program, stage);
+    return value_load(context, stage->tensor, index_each_var(context, vars));
 }
 
 Stage *stage_new(Context *context, const char *name, VarList vars, const Value *value) {
@@ -55,9 +78,8 @@ bool stage_is_plain(const Stage *stage) {
 TensorList stage_reads(Context *context, const Stage *stage) {
     TensorList tensors = {0};
     Map seen = {0};
-    ValueList nodes = value_nodes(context, stage->value);
-    EACH (node, nodes) {
-        Tensor *tensor = (*node)->tensor;
+    EACH_NODE (node, context, stage->value) {
+        Tensor *tensor = node->tensor;
         if (tensor && !map_get(&seen, tensor)) {
             map_put(context, &seen, tensor, tensor);
             PUSH(context, tensors, tensor);

@@ -34,6 +34,12 @@ void program_add_output(Program *program, Tensor *tensor);
 // Adds a plain stage, and returns the tensor that it defines.
 Tensor *program_define(Program *program, const char *name, VarList vars, const Value *value);
 
+// A pass that makes stages takes the old ones out, and adds each back after those that it needs.
+StageList program_take_stages(Program *program);
+void program_add_stage(Program *program, Stage *stage);
+// Adds a plain stage for a part of the formula of `owner`, and returns the load that stands for it.
+const Value *program_store_part(Program *program, const Tensor *owner, const Value *part);
+
 // A plain stage that belongs to no program yet.
 Stage *stage_new(Context *context, const char *name, VarList vars, const Value *value);
 bool stage_is_plain(const Stage *stage);

@@ -24,6 +24,10 @@ Tensor *tensor_new(Context *context, const char *name, const int64_t *shape, int
     return tensor;
 }
 
+const char *tensor_title(const Tensor *tensor) {
+    return tensor->label ? tensor->label : tensor->name;
+}
+
 int tensor_position(TensorList tensors, const Tensor *tensor) {
     for (int i = 0; i < tensors.count; i++)
         if (tensors.items[i] == tensor)

@@ -12,7 +12,7 @@ typedef LIST(const char *) NameList;
 typedef struct {
     const char *name;
     NameList aliases;  // other names that it answers to
-    const char *label; // what a profile calls it, in place of its name; may be NULL
+    const char *label; // what messages and profiles call it; may be NULL
     const char *place; // where the source defines it, for messages; may be NULL
     int rank;
     int64_t shape[MAX_RANK];
@@ -27,6 +27,7 @@ typedef struct {
 typedef LIST(Tensor *) TensorList;
 
 Tensor *tensor_new(Context *context, const char *name, const int64_t *shape, int rank);
+const char *tensor_title(const Tensor *tensor);                // its label, or else its name
 int tensor_position(TensorList tensors, const Tensor *tensor); // -1 when absent
 
 const char *type_name(ElementType type);

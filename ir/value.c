@@ -138,18 +138,18 @@ ValueList value_nodes(Context *context, const Value *value) {
     if (walk->nodes.count == 0) {
         ValueList nodes = {0};
         collect_nodes(context, value, &(Map){0}, &nodes);
-        walk->nodes = LIST_OF(ValueList, nodes.items, nodes.count);
+        PUSH(context, nodes, NULL);
+        walk->nodes = LIST_OF(ValueList, nodes.items, nodes.count - 1);
     }
     return walk->nodes;
 }
 
 VarList value_free_vars(Context *context, const Value *value) {
     VarList used = {0}, reduced = {0}, free_vars = {0};
-    ValueList nodes = value_nodes(context, value);
-    EACH (node, nodes) {
-        EACH (index, (*node)->indices)
+    EACH_NODE (node, context, value) {
+        EACH (index, node->indices)
             index_collect_vars(context, *index, &used);
-        EACH (var, (*node)->vars)
+        EACH (var, node->vars)
             PUSH(context, reduced, *var);
     }
     EACH (var, used)

@@ -91,8 +91,13 @@ const Value *value_make(Context *context, Value fields);
 double reducer_identity(Op reducer, ElementType type);
 bool value_is_number(const Value *value, double number);
 
-// Every distinct node, each after its operands. The items are shared: do not change them.
+// Every distinct node, each after its operands, and then NULL. The items are shared: do not change
+// them.
 ValueList value_nodes(Context *context, const Value *value);
+// `node` is each of those in turn.
+#define EACH_NODE(node, context, value)                                                            \
+    for (const Value *const *node##_at = value_nodes(context, value).items, *node;                 \
+         (node = *node##_at); node##_at++)
 // The variables that it uses and does not reduce over.
 VarList value_free_vars(Context *context, const Value *value);
 

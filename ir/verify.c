@@ -69,10 +69,9 @@ static void verify_stage(Verifier *verifier, Stage *const *position) {
         reject(verifier, stage->tensor->name, "is written with the wrong number of subscripts");
 
     Scope root = {0};
-    ValueList nodes = value_nodes(context, stage->value);
-    EACH (node, nodes) {
-        root = *verify_node(verifier, *node);
-        const Tensor *tensor = (*node)->tensor;
+    EACH_NODE (node, context, stage->value) {
+        root = *verify_node(verifier, node);
+        const Tensor *tensor = node->tensor;
         Stage *const *writer =
             tensor ? (Stage *const *)map_get(&verifier->last_writer, tensor) : NULL;
         if (writer && writer >= position)

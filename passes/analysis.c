@@ -5,13 +5,10 @@
 #include "passes/passes.h"
 #include "passes/simplify.h"
 
-enum { MAX_FACTORS = 32 };
-
 const Value *find_reduction(Context *context, const Value *value) {
-    ValueList nodes = value_nodes(context, value);
-    EACH (node, nodes)
-        if ((*node)->op == OP_REDUCE)
-            return *node;
+    EACH_NODE (node, context, value)
+        if (node->op == OP_REDUCE)
+            return node;
     return NULL;
 }
 
@@ -26,6 +23,21 @@ VarList stage_all_vars(Context *context, const Stage *stage) {
 
 int count_nodes(Context *context, const Value *value) {
     return value_nodes(context, value).count;
+}
+
+int64_t largest_read(Context *context, const Value *value) {
+    int64_t largest = 0;
+    EACH_NODE (node, context, value)
+        if (node->op == OP_LOAD)
+            largest = max64(largest, node->tensor->size);
+    return largest;
+}
+
+bool value_contains(Context *context, const Value *value, const Value *part) {
+    EACH_NODE (node, context, value)
+        if (node == part)
+            return true;
+    return false;
 }
 
 bool value_uses(Context *context, const Value *value, const Var *var) {
@@ -135,9 +147,8 @@ static void add_indices(Context *context, const Tensor *flat_in, IndexList indic
 
 IndexList stage_indices(Context *context, const Stage *stage, bool flat) {
     IndexList all = {0};
-    ValueList nodes = value_nodes(context, stage->value);
-    EACH (node, nodes)
-        add_indices(context, flat ? (*node)->tensor : NULL, (*node)->indices, &all);
+    EACH_NODE (node, context, stage->value)
+        add_indices(context, flat ? node->tensor : NULL, node->indices, &all);
     add_indices(context, flat ? stage->tensor : NULL, stage->store, &all);
     add_indices(context, NULL, stage->domain, &all);
     return all;
@@ -169,10 +180,9 @@ int value_cost(Context *context, const Value *value) {
 }
 
 static int count_operations(Context *context, const Value *value) {
-    ValueList nodes = value_nodes(context, value);
     int count = 0;
-    EACH (node, nodes)
-        count += (int)(*node)->op < ARITHMETIC_OP_COUNT;
+    EACH_NODE (node, context, value)
+        count += (int)node->op < ARITHMETIC_OP_COUNT;
     return count;
 }
 

@@ -9,9 +9,14 @@ const Value *find_reduction(Context *context, const Value *value);
 // The output variables, then those of the reduction.
 VarList stage_all_vars(Context *context, const Stage *stage);
 int count_nodes(Context *context, const Value *value);
+// The elements of the largest tensor that it loads from, or 0.
+int64_t largest_read(Context *context, const Value *value);
+bool value_contains(Context *context, const Value *value, const Value *part);
 bool value_uses(Context *context, const Value *value, const Var *var);
 
-// The operands of a tree of multiplications.
+enum { MAX_FACTORS = 32 };
+
+// The operands of a tree of multiplications. Past the limit, some are products themselves.
 ValueList product_factors(Context *context, const Value *value);
 // Conditions outside which the value is `identity`. A product with a guarded zero counts as zero.
 IndexList live_conditions(Context *context, const Value *value, double identity);

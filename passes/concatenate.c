@@ -12,6 +12,10 @@ typedef struct {
     double copied;
 } Place;
 
+static bool takes_whole(const Place *place, const Tensor *tensor) {
+    return place && place->copied == (double)tensor->size;
+}
+
 // Whether the stage copies part of an intermediate tensor, axis for axis, into a larger one.
 static bool is_shifted_copy(Context *context, const Stage *stage, Place *place) {
     const Value *load = stage->value;
@@ -51,8 +55,7 @@ static Place *place_filled_by(Context *context, Map *places, const Stage *stage)
 // Follows an element through the concatenations that take the whole of its tensor.
 static Tensor *move_home(Context *context, const Map *places, Tensor *tensor,
                          IndexList *subscripts) {
-    for (const Place *place;
-         (place = map_get(places, tensor)) && place->copied == (double)tensor->size;
+    for (const Place *place; takes_whole(place = map_get(places, tensor), tensor);
          tensor = place->home) {
         IndexList moved = {0};
         for (int axis = 0; axis < subscripts->count; axis++)
@@ -66,13 +69,12 @@ static Tensor *move_home(Context *context, const Map *places, Tensor *tensor,
 static void move_tensors(Context *context, const Map *places, Stage *stage) {
     stage->tensor = move_home(context, places, stage->tensor, &stage->store);
     Map replacements = {0};
-    ValueList nodes = value_nodes(context, stage->value);
-    EACH (node, nodes) {
-        if ((*node)->op != OP_LOAD)
+    EACH_NODE (node, context, stage->value) {
+        if (node->op != OP_LOAD)
             continue;
-        IndexList subscripts = (*node)->indices;
-        Tensor *home = move_home(context, places, (*node)->tensor, &subscripts);
-        map_put(context, &replacements, *node, value_load(context, home, subscripts));
+        IndexList subscripts = node->indices;
+        Tensor *home = move_home(context, places, node->tensor, &subscripts);
+        map_put(context, &replacements, node, value_load(context, home, subscripts));
     }
     stage->value = replace_values(context, &replacements, stage->value);
 }
@@ -86,13 +88,11 @@ void concatenate_in_place(Program *program) {
             place->copied += var_points((*stage)->vars);
     }
 
-    StageList stages = {0};
-    EACH (stage, program->stages) {
-        const Place *place = place_filled_by(context, &places, *stage);
-        if (place && place->copied == (double)(*stage)->value->tensor->size)
+    StageList stages = program_take_stages(program);
+    EACH (stage, stages) {
+        if (takes_whole(place_filled_by(context, &places, *stage), (*stage)->value->tensor))
             continue;
         move_tensors(context, &places, *stage);
-        PUSH(context, stages, *stage);
+        program_add_stage(program, *stage);
     }
-    program->stages = stages;
 }

@@ -1,7 +1,6 @@
 // Work on constants alone is done once, when the kernel is set up.
 #include "passes/analysis.h"
 #include "passes/rewrites.h"
-#include "passes/substitute.h"
 
 static bool reads_only_constants(Context *context, const Stage *stage) {
     TensorList reads = stage_reads(context, stage);
@@ -13,58 +12,58 @@ static bool reads_only_constants(Context *context, const Stage *stage) {
 
 // Whether storing the value takes no more room than the constants that it reads.
 static bool is_worth_storing(Context *context, const Value *value) {
-    ValueList nodes = value_nodes(context, value);
-    double largest = 0;
-    EACH (node, nodes)
-        if ((*node)->op == OP_LOAD && (double)(*node)->tensor->size > largest)
-            largest = (double)(*node)->tensor->size;
     VarList vars = value_free_vars(context, value);
     bool computes = value->op == OP_REDUCE || value_cost(context, value) > 0;
-    return computes && vars.count <= MAX_RANK && var_points(vars) <= largest;
+    return computes && vars.count <= MAX_RANK &&
+           var_points(vars) <= (double)largest_read(context, value);
 }
+
+typedef struct {
+    Program *program;
+    const Tensor *owner;
+    Map changing; // the values that read a tensor that is not constant
+    Map done;
+} Hoister;
 
 // Moves out the largest parts that read only constants. What is under a guard stays, since it may
 // be safe only there.
-static const Value *hoist(Context *context, const Map *changing, Map *done, StageList *stages,
-                          const Stage *owner, const Value *value) {
-    const Value *result = map_get(done, value);
+static const Value *hoist(Hoister *hoister, const Value *value) {
+    Context *context = hoister->program->context;
+    const Value *result = map_get(&hoister->done, value);
     if (result)
         return result;
-    if (!map_get(changing, value) && is_worth_storing(context, value)) {
-        result = materialise(context, stages, owner->tensor->name, value);
+    if (!map_get(&hoister->changing, value) && is_worth_storing(context, value)) {
+        result = program_store_part(hoister->program, hoister->owner, value);
         result->tensor->is_constant = true;
     } else {
         Value fields = *value;
         for (int i = 0; i < op_info(value->op)->arity && value->op != OP_GUARD; i++)
-            fields.args[i] = hoist(context, changing, done, stages, owner, value->args[i]);
+            fields.args[i] = hoist(hoister, value->args[i]);
         result = value_make(context, fields);
     }
-    map_put(context, done, value, result);
+    map_put(context, &hoister->done, value, result);
     return result;
 }
 
-static void hoist_parts(Context *context, StageList *stages, Stage *stage) {
-    Map changing = {0}, done = {0};
-    ValueList nodes = value_nodes(context, stage->value);
-    EACH (node, nodes) {
-        bool changes = (*node)->op == OP_LOAD && !(*node)->tensor->is_constant;
-        for (int i = 0; i < op_info((*node)->op)->arity; i++)
-            changes |= map_get(&changing, (*node)->args[i]) != NULL;
+static void hoist_parts(Program *program, Stage *stage) {
+    Hoister hoister = {.program = program, .owner = stage->tensor};
+    EACH_NODE (node, program->context, stage->value) {
+        bool changes = node->op == OP_LOAD && !node->tensor->is_constant;
+        for (int i = 0; i < op_info(node->op)->arity; i++)
+            changes |= map_get(&hoister.changing, node->args[i]) != NULL;
         if (changes)
-            map_put(context, &changing, *node, *node);
+            map_put(program->context, &hoister.changing, node, node);
     }
-    stage->value = hoist(context, &changing, &done, stages, stage, stage->value);
+    stage->value = hoist(&hoister, stage->value);
 }
 
 void hoist_constants(Program *program) {
-    Context *context = program->context;
-    StageList stages = {0};
-    EACH (stage, program->stages) {
+    StageList stages = program_take_stages(program);
+    EACH (stage, stages) {
         Tensor *tensor = (*stage)->tensor;
-        tensor->is_constant = !tensor->is_output && reads_only_constants(context, *stage);
+        tensor->is_constant = !tensor->is_output && reads_only_constants(program->context, *stage);
         if (!tensor->is_constant)
-            hoist_parts(context, &stages, *stage);
-        PUSH(context, stages, *stage);
+            hoist_parts(program, *stage);
+        program_add_stage(program, *stage);
     }
-    program->stages = stages;
 }

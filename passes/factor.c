@@ -11,7 +11,7 @@ typedef struct {
     const Value *sum;
     ValueList factors;
     VarList vars; // the sum's come last
-    Set uses[32], summed;
+    Set uses[MAX_FACTORS], summed;
 } Product;
 
 static VarList select_vars(const Product *product, Set chosen) {
@@ -64,7 +64,7 @@ static Set best_group(const Product *product) {
 }
 
 // The sum, rewritten by one step, or NULL if there is none to take.
-static const Value *factor_once(const Product *product, StageList *stages, const char *name) {
+static const Value *factor_once(Program *program, const Tensor *owner, const Product *product) {
     Context *context = product->context;
     Set dependent = 0, all = (Set)((1ULL << product->factors.count) - 1);
     for (int i = 0; i < product->factors.count; i++)
@@ -80,12 +80,13 @@ static const Value *factor_once(const Product *product, StageList *stages, const
         return NULL;
     const Value *part =
         value_reduce(context, OP_ADD, select_vars(product, inner), multiply(product, NULL, group));
-    const Value *load = materialise(context, stages, name, part);
+    const Value *load = program_store_part(program, owner, part);
     return value_reduce(context, OP_ADD, select_vars(product, product->summed & ~inner),
                         multiply(product, load, ~group));
 }
 
-static bool factor_stage(Context *context, StageList *stages, Stage *stage) {
+static bool factor_stage(Program *program, Stage *stage) {
+    Context *context = program->context;
     Product product = {.context = context, .sum = find_reduction(context, stage->value)};
     if (!product.sum || product.sum->reducer != OP_ADD)
         return false;
@@ -99,7 +100,7 @@ static bool factor_stage(Context *context, StageList *stages, Stage *stage) {
             product.uses[f] |=
                 (Set)value_uses(context, product.factors.items[f], product.vars.items[i]) << i;
     }
-    const Value *factored = factor_once(&product, stages, stage->tensor->name);
+    const Value *factored = factor_once(program, stage->tensor, &product);
     if (factored)
         stage->value = replace_value(context, stage->value, product.sum, factored);
     return factored != NULL;
@@ -107,11 +108,10 @@ static bool factor_stage(Context *context, StageList *stages, Stage *stage) {
 
 // Needs stages without a domain.
 void factor_products(Program *program) {
-    StageList stages = {0};
-    EACH (stage, program->stages) {
-        while (factor_stage(program->context, &stages, *stage))
+    StageList stages = program_take_stages(program);
+    EACH (stage, stages) {
+        while (factor_stage(program, *stage))
             ;
-        PUSH(program->context, stages, *stage);
+        program_add_stage(program, *stage);
     }
-    program->stages = stages;
 }

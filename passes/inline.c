@@ -50,28 +50,19 @@ static void note_reads(Inliner *inliner, Reader *reader, const Stage *of) {
     }
 }
 
-static bool contains(Context *context, const Value *value, const Value *part) {
-    ValueList nodes = value_nodes(context, value);
-    EACH (node, nodes)
-        if (*node == part)
-            return true;
-    return false;
-}
-
 static Use find_use(Context *context, const Stage *reader, const Tensor *tensor) {
     Use use = {0};
     const Value *reduction = find_reduction(context, reader->value);
-    ValueList nodes = value_nodes(context, reader->value);
-    EACH (load, nodes) {
-        if ((*load)->tensor != tensor)
+    EACH_NODE (load, context, reader->value) {
+        if (load->tensor != tensor)
             continue;
-        PUSH(context, use.loads, *load);
-        bool in_reduction = reduction && contains(context, reduction, *load);
+        PUSH(context, use.loads, load);
+        bool in_reduction = reduction && value_contains(context, reduction, load);
         use.in_reduction |= in_reduction;
         use.evaluations +=
             var_points(reader->vars) * (in_reduction ? var_points(reduction->vars) : 1);
-        EACH (guard, nodes)
-            use.under_guard |= (*guard)->op == OP_GUARD && contains(context, *guard, *load);
+        EACH_NODE (guard, context, reader->value)
+            use.under_guard |= guard->op == OP_GUARD && value_contains(context, guard, load);
     }
     return use;
 }
@@ -146,8 +137,9 @@ static bool sums_merge(const Inliner *inliner, const Stage *producer, const Stag
     return producer->value->op == OP_REDUCE && producer->value->reducer == outer->reducer &&
            padded_load(term) == load &&
            (term == load || value_is_number(term->args[1], identity)) &&
-           !contains(inliner->context,
-                     replace_value(inliner->context, reader->value, outer, placeholder), load);
+           !value_contains(inliner->context,
+                           replace_value(inliner->context, reader->value, outer, placeholder),
+                           load);
 }
 
 static bool follows_lone_sum(Context *context, const Map *lone_sums, const Stage *stage) {
@@ -288,11 +280,10 @@ static void inline_stages(Program *program, Scope scope) {
         note_reads(&inliner, &kept[i], stage);
     }
 
-    StageList stages = {0};
-    for (int i = 0; i < program->stages.count; i++)
+    int count = program_take_stages(program).count;
+    for (int i = 0; i < count; i++)
         for (const Reader *piece = &kept[i]; piece && piece->stage; piece = piece->next_piece)
-            PUSH(context, stages, piece->stage);
-    program->stages = stages;
+            program_add_stage(program, piece->stage);
 }
 
 void inline_views(Program *program) {

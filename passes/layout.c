@@ -20,16 +20,15 @@ static int axis_along(const Stage *stage, const Index *index) {
 
 static int preferred_axis(Context *context, const Stage *stage) {
     const Value *reduction = find_reduction(context, stage->value), *largest = NULL;
-    ValueList nodes = value_nodes(context, reduction ? reduction : stage->value);
-    EACH (node, nodes) {
-        const Tensor *tensor = (*node)->tensor;
+    EACH_NODE (node, context, reduction ? reduction : stage->value) {
+        const Tensor *tensor = node->tensor;
         if (tensor && tensor->is_constant && reduction) {
-            int axis = axis_along(stage, element_position(context, tensor, (*node)->indices));
+            int axis = axis_along(stage, element_position(context, tensor, node->indices));
             if (axis >= 0)
                 return axis;
         }
         if (tensor && !tensor->is_constant && (!largest || tensor->size > largest->tensor->size))
-            largest = *node;
+            largest = node;
     }
     for (int axis = largest ? largest->indices.count - 1 : -1; axis >= 0; axis--)
         if (largest->tensor->shape[axis] > 1)
@@ -62,13 +61,12 @@ static Move *plan_move(Context *context, const Tensor *tensor, int last_axis) {
 
 static void follow_moves(Context *context, const Map *moves, Stage *stage) {
     Map replacements = {0};
-    ValueList nodes = value_nodes(context, stage->value);
-    EACH (node, nodes) {
-        const Move *move = (*node)->tensor ? map_get(moves, (*node)->tensor) : NULL;
+    EACH_NODE (node, context, stage->value) {
+        const Move *move = node->tensor ? map_get(moves, node->tensor) : NULL;
         if (move)
-            map_put(context, &replacements, *node,
+            map_put(context, &replacements, node,
                     value_load(context, move->tensor,
-                               move_last(context, (*node)->indices, move->last_axis)));
+                               move_last(context, node->indices, move->last_axis)));
     }
     stage->value = replace_values(context, &replacements, stage->value);
 }

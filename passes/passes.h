@@ -15,6 +15,7 @@ typedef struct {
     int threads;
     bool as_written; // every stage stays a kernel of its own
     bool fast_math;  // algorithms with fewer multiplications are allowed
+    bool explain;    // fills in each step's explanation
     Text *trace;     // if set, receives the program after each pass that changed it
     // For tuning and testing; without it the cheapest is taken.
     ScheduleChooser *choose;

@@ -9,7 +9,6 @@ void lift_reductions(Program *program);
 
 // Simplifies indices and guards, and removes variables of extent 1 and empty ranges.
 void simplify_stages(Program *program);
-void simplify_stage(const Program *program, Stage *stage);
 
 // Marks the stages that read only constants, and moves constant parts of the others into such.
 void hoist_constants(Program *program);
@@ -20,11 +19,8 @@ void inline_views(Program *program);
 void merge_sums(Program *program);
 void fuse_stages(Program *program);
 
-// Cuts a stage that chooses between values by an output variable, as a concatenation does, into
-// stages that do not. Returns the pieces; the first is the stage itself.
-// Cuts use up the allowance, which keeps the pieces of a program in proportion to its size.
-StageList partition_stage(const Program *program, Stage *stage, int64_t *allowance);
-int64_t partition_allowance(const Program *program);
+// Sums parts of a product on their own where that saves work.
+void factor_products(Program *program);
 
 // Moves parts of very long formulas into stages of their own.
 void shorten_formulas(Program *program);
@@ -32,20 +28,12 @@ void shorten_formulas(Program *program);
 // Splits variables to remove quotients and remainders, joins those that always appear together,
 // and shrinks ranges that a guard makes dead.
 void reshape_loops(Program *program);
-void reshape_stage(const Program *program, Stage *stage);
-// Joins variables that walk memory as one, whatever the subscripts look like.
-void join_contiguous_loops(const Program *program, Stage *stage);
-// Replaces `var` by high * `low_extent` + low, guarded if that overshoots. Returns high.
-const Var *split_var(const Program *program, Stage *stage, const Var *var, int64_t low_extent);
-
-// Sums parts of a product on their own where that saves work.
-void factor_products(Program *program);
-
-// In fast math, replaces filters by transforms and a smaller contraction where that costs less.
-void apply_minimal_filtering(Program *program, const PassOptions *options);
 
 // Moves the axis of each intermediate tensor that vectors will run along to the end.
 void choose_layouts(Program *program);
+
+// In fast math, replaces filters by transforms and a smaller contraction where that costs less.
+void apply_minimal_filtering(Program *program, const PassOptions *options);
 
 // Copies small operands that keep a short last axis from joining the one before it.
 void spread_broadcasts(Program *program, const PassOptions *options);
@@ -57,8 +45,19 @@ void share_reductions(Program *program, const PassOptions *options);
 // have been written, so only lowering can follow.
 void concatenate_in_place(Program *program);
 
-// For these passes: gives `value` a stage of its own at the end of `stages`, and returns the load
-// that stands for it.
-const Value *materialise(Context *context, StageList *stages, const char *name, const Value *value);
+// What passes borrow from each other, to change one stage.
+
+void simplify_stage(const Program *program, Stage *stage);
+void reshape_stage(const Program *program, Stage *stage);
+// Joins variables that walk memory as one, whatever the subscripts look like.
+void join_contiguous_loops(const Program *program, Stage *stage);
+// Replaces `var` by high * `low_extent` + low, guarded if that overshoots. Returns high.
+const Var *split_var(const Program *program, Stage *stage, const Var *var, int64_t low_extent);
+
+// Cuts a stage that chooses between values by an output variable, as a concatenation does, into
+// stages that do not. Returns the pieces; the first is the stage itself.
+// Cuts use up the allowance, which keeps the pieces of a program in proportion to its size.
+StageList partition_stage(const Program *program, Stage *stage, int64_t *allowance);
+int64_t partition_allowance(const Program *program);
 
 #endif

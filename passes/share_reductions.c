@@ -13,13 +13,12 @@ enum {
 
 // The variable with the longest stride that can be cut, so that parts are far apart in memory.
 static const Var *outermost_var(Context *context, const Value *reduction, int64_t parts) {
-    ValueList nodes = value_nodes(context, reduction);
     const Var *best = NULL;
     int64_t longest = -1;
-    EACH (node, nodes) {
-        if ((*node)->op != OP_LOAD)
+    EACH_NODE (node, context, reduction) {
+        if (node->op != OP_LOAD)
             continue;
-        const Index *position = element_position(context, (*node)->tensor, (*node)->indices);
+        const Index *position = element_position(context, node->tensor, node->indices);
         EACH (var, reduction->vars) {
             int64_t stride = index_coefficient(position, *var);
             if ((*var)->extent >= 2 * parts && abs64(stride) > longest) {
@@ -31,7 +30,7 @@ static const Var *outermost_var(Context *context, const Value *reduction, int64_
     return best;
 }
 
-static void share_reduction(const Program *program, StageList *stages, Stage *stage, int threads) {
+static void share_reduction(Program *program, Stage *stage, int threads) {
     Context *context = program->context;
     const Value *reduction = find_reduction(context, stage->value);
     double outputs = var_points(stage->vars);
@@ -54,20 +53,19 @@ static void share_reduction(const Program *program, StageList *stages, Stage *st
         if (*other != part)
             PUSH(context, within, *other);
     const Value *partial =
-        materialise(context, stages, stage->tensor->name,
-                    value_reduce(context, reduction->reducer, within, reduction->args[0]));
-    partial->tensor->is_constant = stage->tensor->is_constant;
+        program_store_part(program, stage->tensor,
+                           value_reduce(context, reduction->reducer, within, reduction->args[0]));
+
     stage->value = replace_value(
         context, stage->value, reduction,
         value_reduce(context, reduction->reducer, LIST_OF(VarList, &part, 1), partial));
 }
 
 void share_reductions(Program *program, const PassOptions *options) {
-    StageList stages = {0};
-    EACH (stage, program->stages) {
+    StageList stages = program_take_stages(program);
+    EACH (stage, stages) {
         if (options->threads > 1)
-            share_reduction(program, &stages, *stage, options->threads);
-        PUSH(program->context, stages, *stage);
+            share_reduction(program, *stage, options->threads);
+        program_add_stage(program, *stage);
     }
-    program->stages = stages;
 }

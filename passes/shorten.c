@@ -1,6 +1,5 @@
 // LLVM's time grows faster than the length of a function, so a very long formula is computed a part
 // at a time. No pass makes one this long: it was written so.
-#include <math.h>
 
 #include "passes/analysis.h"
 #include "passes/rewrites.h"
@@ -17,8 +16,7 @@ typedef struct {
 } Part;
 
 typedef struct {
-    Context *context;
-    StageList *stages;
+    Program *program;
     const Stage *owner;
     double room; // the elements that a part may have
     Map done;
@@ -26,19 +24,15 @@ typedef struct {
 
 // Returns the value itself if it would take too much room.
 static const Value *store_part(Shortener *shortener, const Value *value) {
-    VarList vars = value_free_vars(shortener->context, value);
+    VarList vars = value_free_vars(shortener->program->context, value);
     if (vars.count > MAX_RANK || var_points(vars) > shortener->room)
         return value;
-    const Tensor *owner = shortener->owner->tensor;
-    const Value *load = materialise(shortener->context, shortener->stages, owner->name, value);
-    load->tensor->is_constant = owner->is_constant;
-    load->tensor->label = owner->label;
-    return load;
+    return program_store_part(shortener->program, shortener->owner->tensor, value);
 }
 
 // What is under a guard stays, since it may be safe only there.
 static Part shorten(Shortener *shortener, const Value *value) {
-    Context *context = shortener->context;
+    Context *context = shortener->program->context;
     const Part *known = map_get(&shortener->done, value);
     if (known)
         return *known;
@@ -59,27 +53,18 @@ static Part shorten(Shortener *shortener, const Value *value) {
     return part;
 }
 
-static double largest_tensor(Context *context, const Stage *stage) {
-    double largest = (double)stage->tensor->size;
-    TensorList reads = stage_reads(context, stage);
-    EACH (tensor, reads)
-        largest = fmax(largest, (double)(*tensor)->size);
-    return largest;
+static void shorten_stage(Program *program, Stage *stage) {
+    int64_t room = max64(stage->tensor->size, largest_read(program->context, stage->value));
+    Shortener shortener = {.program = program, .owner = stage, .room = (double)room};
+    stage->value = shorten(&shortener, stage->value).value;
 }
 
 // Needs stages without a domain.
 void shorten_formulas(Program *program) {
-    Context *context = program->context;
-    StageList stages = {0};
-    EACH (stage, program->stages) {
-        if (count_nodes(context, (*stage)->value) > LONG_FORMULA_NODES) {
-            Shortener shortener = {.context = context,
-                                   .stages = &stages,
-                                   .owner = *stage,
-                                   .room = largest_tensor(context, *stage)};
-            (*stage)->value = shorten(&shortener, (*stage)->value).value;
-        }
-        PUSH(context, stages, *stage);
+    StageList stages = program_take_stages(program);
+    EACH (stage, stages) {
+        if (count_nodes(program->context, (*stage)->value) > LONG_FORMULA_NODES)
+            shorten_stage(program, *stage);
+        program_add_stage(program, *stage);
     }
-    program->stages = stages;
 }

@@ -27,7 +27,8 @@ static VarList copy_vars(Context *context, const Stage *stage, const Value *load
                : (VarList){0};
 }
 
-static void spread_operands(Context *context, StageList *stages, Stage *stage, int lanes) {
+static void spread_operands(Program *program, Stage *stage, int lanes) {
+    Context *context = program->context;
     const Index *position = element_position(context, stage->tensor, stage->store);
     const Var *low = var_with_stride(stage, position, 1);
     const Var *high = low ? var_with_stride(stage, position, low->extent) : NULL;
@@ -35,27 +36,26 @@ static void spread_operands(Context *context, StageList *stages, Stage *stage, i
         stage->domain.count > 0)
         return;
 
-    ValueList nodes = value_nodes(context, stage->value), apart = {0};
-    EACH (node, nodes) {
-        if ((*node)->op == OP_GUARD || (*node)->op == OP_REDUCE || (*node)->op == OP_INDEX)
+    ValueList apart = {0};
+    EACH_NODE (node, context, stage->value) {
+        if (node->op == OP_GUARD || node->op == OP_REDUCE || node->op == OP_INDEX)
             return;
-        if ((*node)->op != OP_LOAD ||
-            appear_together(element_position(context, (*node)->tensor, (*node)->indices), high,
-                            low))
+        if (node->op != OP_LOAD ||
+            appear_together(element_position(context, node->tensor, node->indices), high, low))
             continue;
-        if (copy_vars(context, stage, *node, high, low).count == 0)
+        if (copy_vars(context, stage, node, high, low).count == 0)
             return;
-        PUSH(context, apart, *node);
+        PUSH(context, apart, node);
     }
 
     Map replacements = {0};
     EACH (load, apart) {
         VarList vars = copy_vars(context, stage, *load, high, low);
-        Stage *copy =
-            stage_new(context, format(context, "%s_spread%d", (*load)->tensor->name, stages->count),
-                      vars, *load);
+        Stage *copy = stage_new(
+            context, format(context, "%s_spread%d", (*load)->tensor->name, program->stages.count),
+            vars, *load);
         copy->tensor->is_constant = (*load)->tensor->is_constant;
-        PUSH(context, *stages, copy);
+        program_add_stage(program, copy);
         map_put(context, &replacements, *load,
                 value_load(context, copy->tensor, index_each_var(context, vars)));
     }
@@ -63,11 +63,9 @@ static void spread_operands(Context *context, StageList *stages, Stage *stage, i
 }
 
 void spread_broadcasts(Program *program, const PassOptions *options) {
-    StageList stages = {0};
-    EACH (stage, program->stages) {
-        spread_operands(program->context, &stages, *stage,
-                        options->target.vector_bytes / type_size(program->type));
-        PUSH(program->context, stages, *stage);
+    StageList stages = program_take_stages(program);
+    EACH (stage, stages) {
+        spread_operands(program, *stage, options->target.vector_bytes / type_size(program->type));
+        program_add_stage(program, *stage);
     }
-    program->stages = stages;
 }

@@ -44,17 +44,16 @@ static void pass_facts_down(Context *context, const Site *site) {
 
 static void find_sites(Context *context, Definition *definition, const Map *definition_of) {
     Map site_of = {0};
-    ValueList nodes = value_nodes(context, definition->stage->value);
-    EACH (node, nodes) {
+    EACH_NODE (node, context, definition->stage->value) {
         Site *site = NEW(context, Site);
-        *site = (Site){.value = *node, .owner = definition};
-        for (int i = 0; i < op_info((*node)->op)->arity; i++)
-            site->operands[i] = map_get(&site_of, (*node)->args[i]);
-        if ((*node)->op == OP_LOAD)
-            site->source = map_get(definition_of, (*node)->tensor);
+        *site = (Site){.value = node, .owner = definition};
+        for (int i = 0; i < op_info(node->op)->arity; i++)
+            site->operands[i] = map_get(&site_of, node->args[i]);
+        if (node->op == OP_LOAD)
+            site->source = map_get(definition_of, node->tensor);
         site->is_evaluated =
-            *node == definition->stage->value && definition->stage->tensor->size > 0;
-        map_put(context, &site_of, *node, site);
+            node == definition->stage->value && definition->stage->tensor->size > 0;
+        map_put(context, &site_of, node, site);
         PUSH(context, definition->sites, site);
     }
     for (int i = definition->sites.count - 1; i >= 0; i--)

@@ -136,7 +136,7 @@ static _Noreturn void refuse(Solver *solver, const Suspect *suspect) {
 
     Text text = {0};
     append(context, &text, "%s reads %s out of range: axis %d is read at %" PRId64,
-           reader->label ? reader->label : reader->name, tensor->name, axis,
+           tensor_title(reader), tensor->name, axis,
            solver_range(solver, subscript_of(suspect)).min + origin);
     for (int i = 0; i < solver->vars.count; i++)
         append(context, &text, "%s%s = %" PRId64, i == 0 ? " when " : ", ",

@@ -236,15 +236,14 @@ static void lower_pack(Lowering *lowering, const Access *access, Block *out) {
     Pack pack = make_pack(lowering->nest, lowering->schedule, access, lowering->block);
     PUSH(context, lowering->packs, pack);
     if (packing_of(lowering->nest, lowering->schedule, access) == PACK_AHEAD) {
-        plan_stage(lowering->planner, pack.stage);
+        plan_copy(lowering->planner, pack.stage);
         return;
     }
     add_scratch(lowering, pack.stage->tensor);
-    Nest *nest = NEW(context, Nest);
-    ScheduleList schedules = schedule_stage(lowering->planner, pack.stage, ROLE_PACK, nest);
+    Candidates copy = schedule_stage(&lowering->planner->scheduler, pack.stage, ROLE_PACK);
     Statement *loop = add_loop(context, out, NULL);
-    loop->var =
-        lower_nest(lowering->planner, nest, schedules.items, lowering->function, &loop->body);
+    loop->var = lower_nest(lowering->planner, copy.nest, copy.schedules.items, lowering->function,
+                           &loop->body);
 }
 
 // Lowers one task, and returns the variable that says which.

@@ -13,12 +13,11 @@ typedef struct {
     const PassOptions *options;
     Context *context;
     Plan *plan;
-    double constant_bytes; // that the steps read
-    Map functions;         // signature to the position of the function in the plan
-    Map kept;              // a constant to the kernel's own copy of it
-    int scheduled;         // the program's stages so far, for PassOptions.choose
-    bool is_packing;       // whether the stage at hand was made by a schedule
-    uint64_t seed;         // for PassOptions.random_schedules
+    Scheduler scheduler;
+    Map functions; // signature to the position of the function in the plan
+    Map kept;      // a constant to the kernel's own copy of it
+    int scheduled; // the program's stages so far, for PassOptions.choose
+
     // Kept from one use to the next, for their memory:
     Substitution at_point;
     Signer *signer;
@@ -26,11 +25,8 @@ typedef struct {
 
 Plan *lower_program(const Program *program, const PassOptions *options);
 
-// Schedules and lowers a stage, and adds its step to the plan, after those of its packs.
-void plan_stage(Planner *planner, Stage *stage);
-
-// The candidates for a stage that may have been made for the purpose, and may be changed.
-ScheduleList schedule_stage(Planner *planner, Stage *stage, Role role, Nest *nest);
+// Schedules and lowers a stage that copies for another, and adds its step to the plan.
+void plan_copy(Planner *planner, const Stage *stage);
 
 // Gives each slot its place, reusing memory that is no longer needed.
 void plan_memory(const Program *program, Plan *plan);

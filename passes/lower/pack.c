@@ -131,8 +131,8 @@ static IndexList add_axes(Packer *packer, const Access *access) {
         Axis window = {.depth = TILE_LOOPS - 1, .extent = 1, .reading = index_constant(context, 0)};
         int64_t start = 0;
         Window overlap = window_of(nest, *subscript);
-        for (VarSet rest = overlap.vars; rest; rest &= rest - 1) {
-            int v = __builtin_ctz(rest);
+        for (VarSet rest = overlap.vars; rest; rest = without_first(rest)) {
+            int v = first_var(rest);
             int64_t factor = index_coefficient(*subscript, nest->vars.items[v]) / overlap.step;
             bind(&source, nest->vars.items[v],
                  add_var(packer, v, has_var(haloed, v) ? 2 : 0, factor, &window, &start));

@@ -40,13 +40,9 @@ static PointList list_points(const Lowering *lowering, Point start, VarSet chose
     return points;
 }
 
-static VarSet output_vars(const Lowering *lowering) {
-    return (VarSet)((1ULL << lowering->nest->outputs) - 1);
-}
-
 // A vector along the reduction gives each of its unrolled copies a sum of its own.
 static VarSet summed_apart(const Lowering *lowering) {
-    return output_vars(lowering) | 1U << lowering->schedule->vector;
+    return output_vars(lowering->nest) | only_var(lowering->schedule->vector);
 }
 
 static int register_of(const Lowering *lowering, const Point *point) {
@@ -187,7 +183,7 @@ static void prefetch_packs(const Lowering *lowering, Block *out) {
 
 void reduce_tile(Lowering *lowering, Block *out) {
     int shared = lowering->schedule->shared;
-    VarSet together = summed_apart(lowering) | (shared >= 0 ? 1U << shared : 0);
+    VarSet together = summed_apart(lowering) | (shared >= 0 ? only_var(shared) : 0);
     prefetch_packs(lowering, out);
     PointList steps = list_points(lowering, (Point){0}, ~together, lowering->size);
     EACH (step, steps) {
@@ -285,7 +281,8 @@ static void store_point(const Lowering *lowering, const Point *point, Block *out
 }
 
 void finish_tile(Lowering *lowering, Block *out) {
-    PointList points = list_points(lowering, (Point){0}, output_vars(lowering), lowering->size);
+    PointList points =
+        list_points(lowering, (Point){0}, output_vars(lowering->nest), lowering->size);
     if (lowering->nest->reduction)
         EACH (point, points)
             gather_copies(lowering, point, out);

@@ -26,8 +26,8 @@ Resolution resolve_condition(const Nest *nest, const Schedule *schedule,
 
     int var = -1, looped = 0;
     int64_t reach = 0;
-    for (VarSet rest = condition->uses; rest; rest &= rest - 1) {
-        int v = __builtin_ctz(rest);
+    for (VarSet rest = condition->uses; rest; rest = without_first(rest)) {
+        int v = first_var(rest);
         if (schedule->tile[v] >= nest->extent[v])
             continue;
         looped++;

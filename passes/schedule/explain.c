@@ -49,13 +49,14 @@ static const char *describe_loops(const Nest *nest, const Schedule *schedule) {
     return text.chars;
 }
 
-const char *explain_schedule(const Nest *nest, ScheduleList candidates, int chosen) {
+const char *explain_schedule(Candidates candidates, int chosen) {
     static const char *const methods[] = {[BY_PACKING] = "packed in as padding",
                                           [BY_CLIPPING] = "clips a loop",
                                           [BY_PEELING] = "built into the tiles at the edge",
                                           [BY_TESTING] = "tested in the tiles at the edge"};
+    const Nest *nest = candidates.nest;
     Context *context = nest->context;
-    const Schedule *schedule = &candidates.items[chosen];
+    const Schedule *schedules = candidates.schedules.items, *schedule = &schedules[chosen];
     if (schedule->vector < 0)
         return "one element\n";
 
@@ -69,16 +70,14 @@ const char *explain_schedule(const Nest *nest, ScheduleList candidates, int chos
     TileCost tile = tile_cost(nest, schedule);
     MemoryCost memory = memory_cost(nest, schedule);
     append(context, &text,
-           "estimate %.3g cycles: instructions %.3g, misses in L1 %.3g, L2 %.3g, L3 %.3g, waiting "
-           "%.3g, packing "
-           "%.3g\n",
+           "estimate %.3g cycles: instructions %.3g, misses in L1 %.3g, L2 %.3g, L3 %.3g, "
+           "waiting %.3g, packing %.3g\n",
            schedule->cycles, tile.cycles, memory.misses[0], memory.misses[1], memory.misses[2],
            memory.waiting, memory.packing);
-    for (int i = 0; i < candidates.count && i <= MAX_SHOWN; i++)
+    for (int i = 0; i < candidates.schedules.count && i <= MAX_SHOWN; i++)
         if (i != chosen)
             append(context, &text, "not taken, %.2fx: %s; %s\n",
-                   candidates.items[i].cycles / schedule->cycles,
-                   describe_tile(nest, &candidates.items[i]),
-                   describe_loops(nest, &candidates.items[i]));
+                   schedules[i].cycles / schedule->cycles, describe_tile(nest, &schedules[i]),
+                   describe_loops(nest, &schedules[i]));
     return text.chars;
 }

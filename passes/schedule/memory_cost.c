@@ -173,55 +173,71 @@ static double packing_cycles(const Nest *nest, const Schedule *schedule, const A
                      costs.pack_traffic * (reading + writing) + start);
 }
 
+static bool has_partial_sums(const Nest *nest, const Schedule *schedule) {
+    for (int v = nest->outputs; v < nest->vars.count; v++)
+        if (block_count(nest, schedule, v) > 1)
+            return true;
+    return false;
+}
+
+// What one tile touches.
+static void start_traffic(Traffic *traffic, const Schedule *schedule) {
+    const Nest *nest = traffic->nest;
+    for (int v = 0; v < nest->vars.count; v++)
+        traffic->box[v] = min64(schedule->tile[v], nest->extent[v]);
+    double per_element = (double)nest->element_bytes / CACHE_LINE_BYTES;
+    EACH (access, nest->accesses) {
+        bool is_store = access == store_of(nest);
+        double density = 0;
+        if (packing_of(nest, schedule, access) != PACK_NONE)
+            density = per_element * halo_growth(nest, schedule, access);
+        else if (is_store && has_partial_sums(nest, schedule)) // they stand in for the output
+            density = per_element * (schedule->vector >= nest->outputs ? nest->lanes : 1);
+        if (traffic->count < MAX_MODELLED || is_store)
+            add_stream(traffic, access, density);
+    }
+}
+
+// Takes in a nest of loops, innermost first, that widen each variable to its limit.
+static void widen_to(Traffic *traffic, const int *order, const int64_t *limits) {
+    for (int i = traffic->nest->vars.count - 1; i >= 0; i--) {
+        int v = order[i];
+        int64_t values = min64(limits[v], traffic->nest->extent[v]);
+        if (values > traffic->box[v])
+            widen(traffic, v, values, (double)values / (double)traffic->box[v], 1);
+    }
+}
+
+static void charge_stream(const Nest *nest, const Schedule *schedule, const Stream *stream,
+                          MemoryCost *cost) {
+    const Access *access = stream->access;
+    bool is_unprefetched =
+        packing_of(nest, schedule, access) == PACK_AHEAD && !prefetch_turns(nest, schedule, access);
+    for (int level = 0; level < CACHE_LEVELS; level++) {
+        double misses = stream->misses[level], moving = misses * costs.line[level];
+        cost->misses[level] += moving * (access == store_of(nest) ? costs.store : 1);
+        cost->waiting += misses * (costs.run[level] / stream->run_lines +
+                                   costs.region[level] / stream->region_lines);
+        cost->waiting += is_unprefetched && level > 0 ? costs.unprefetched * moving : 0;
+    }
+}
+
 MemoryCost memory_cost(const Nest *nest, const Schedule *schedule) {
     Traffic traffic = {.nest = nest};
-    MemoryCost cost = {0};
-    double reduction_blocks = 1, per_element = (double)nest->element_bytes / CACHE_LINE_BYTES;
-    for (int v = 0; v < nest->vars.count; v++) {
-        traffic.box[v] = min64(schedule->tile[v], nest->extent[v]);
-        reduction_blocks *= v >= nest->outputs ? (double)block_count(nest, schedule, v) : 1;
-    }
-    const Access *store = &nest->accesses.items[nest->accesses.count - 1];
-    EACH (access, nest->accesses) {
-        bool is_packed = packing_of(nest, schedule, access) != PACK_NONE;
-        double density = is_packed ? per_element * halo_growth(nest, schedule, access) : 0;
-        if (access == store && reduction_blocks > 1) // the partial sums stand in for the output
-            density = per_element * (schedule->vector >= nest->outputs ? nest->lanes : 1);
-        if (traffic.count < MAX_MODELLED || access == store)
-            add_stream(&traffic, access, density);
-        cost.packing += packing_cycles(nest, schedule, access);
-    }
-
     int block_order[MAX_VARS];
     order_blocks(nest, block_order);
-    for (int i = nest->vars.count - 1; i >= 0; i--) {
-        int v = schedule->order[i];
-        int64_t values = min64(schedule->block[v], nest->extent[v]);
-        if (values > traffic.box[v])
-            widen(&traffic, v, values, (double)values / (double)traffic.box[v], 1);
-    }
-    for (int i = nest->vars.count - 1; i >= 0; i--) {
-        int v = block_order[i];
-        if (nest->extent[v] > traffic.box[v])
-            widen(&traffic, v, nest->extent[v], (double)nest->extent[v] / (double)traffic.box[v],
-                  1);
-    }
+    start_traffic(&traffic, schedule);
+    widen_to(&traffic, schedule->order, schedule->block);
+    widen_to(&traffic, block_order, nest->extent);
     widen(&traffic, -1, 0, 1, schedule->workers);
 
-    for (const Stream *stream = traffic.streams; stream < traffic.streams + traffic.count; stream++)
-        for (int level = 0; level < CACHE_LEVELS; level++) {
-            cost.misses[level] += stream->misses[level] * costs.line[level] *
-                                  (stream->access == store ? costs.store : 1);
-            cost.waiting += stream->misses[level] * (costs.run[level] / stream->run_lines +
-                                                     costs.region[level] / stream->region_lines);
-        }
-    for (const Stream *stream = traffic.streams; stream < traffic.streams + traffic.count; stream++)
-        if (packing_of(nest, schedule, stream->access) == PACK_AHEAD &&
-            !prefetch_turns(nest, schedule, stream->access))
-            cost.waiting += costs.unprefetched *
-                            (stream->misses[1] * costs.line[1] + stream->misses[2] * costs.line[2]);
-    if (reduction_blocks > 1) {
-        Footprint output = footprint_of(nest, store, nest->extent);
+    MemoryCost cost = {0};
+    for (int s = 0; s < traffic.count; s++)
+        charge_stream(nest, schedule, &traffic.streams[s], &cost);
+    EACH (access, nest->accesses)
+        cost.packing += packing_cycles(nest, schedule, access);
+    if (has_partial_sums(nest, schedule)) {
+        Footprint output = footprint_of(nest, store_of(nest), nest->extent);
         cost.misses[1] += count_lines(nest, output) *
                           sweep_cycles(nest, output.elements * nest->element_bytes, 4);
     }

@@ -1,11 +1,9 @@
 #include "passes/schedule/nest.h"
 
-#include <math.h>
-
 #include "passes/analysis.h"
 #include "passes/simplify.h"
 
-enum { MAX_CASES = 8, REGION_GAP_BYTES = 1024 };
+enum { MAX_CASES = 8, MAX_CASE_VARS = 2 };
 
 static void find_uses(const Nest *nest, const Index *index, int64_t *coefficients, VarSet *uses,
                       VarSet *tangled) {
@@ -19,8 +17,8 @@ static void find_uses(const Nest *nest, const Index *index, int64_t *coefficient
 // The common factor of the coefficients of some variables.
 static int64_t common_step(const int64_t *coefficients, VarSet vars) {
     int64_t step = 0;
-    for (; vars; vars &= vars - 1)
-        step = gcd64(step, coefficients[__builtin_ctz(vars)]);
+    for (; vars; vars = without_first(vars))
+        step = gcd64(step, coefficients[first_var(vars)]);
     return step;
 }
 
@@ -28,11 +26,11 @@ Window window_of(const Nest *nest, const Index *subscript) {
     int64_t coefficients[MAX_VARS];
     VarSet vars = 0, tangled = 0;
     find_uses(nest, subscript, coefficients, &vars, &tangled);
-    for (int v = 0; v < nest->vars.count;
-         v++) // one that stays between the others' steps is a phase
+    // One that stays between the others' steps is a phase.
+    for (int v = 0; v < nest->vars.count; v++)
         if (abs64(coefficients[v]) * (nest->extent[v] - 1) <
-            common_step(coefficients, vars & ~(1U << v)))
-            vars &= ~(1U << v);
+            common_step(coefficients, vars & ~only_var(v)))
+            vars &= ~only_var(v);
 
     Window window = {.vars = vars, .step = common_step(coefficients, vars), .length = 1};
     double points = 1;
@@ -127,10 +125,10 @@ static void add_condition(Nest *nest, const Index *index, const Value *guard, bo
     find_uses(nest, index, condition.coefficient, &condition.uses, &condition.tangled);
     PUSH(nest->context, nest->conditions, condition);
 
-    int var = condition.uses ? __builtin_ctz(condition.uses) : MAX_VARS;
-    if (guard && guard->args[1]->op != OP_CONSTANT && !nest->reduction && var < nest->outputs &&
-        condition.uses == 1U << var && nest->extent[var] <= MAX_CASES &&
-        __builtin_popcount(nest->cases) < 2)
+    bool chooses = guard && guard->args[1]->op != OP_CONSTANT && !nest->reduction;
+    if (chooses && count_vars(condition.uses) == 1 &&
+        nest->extent[first_var(condition.uses)] <= MAX_CASES &&
+        count_vars(nest->cases) < MAX_CASE_VARS)
         nest->cases |= condition.uses;
 }
 
@@ -142,20 +140,20 @@ static void add_conditions(Nest *nest) {
     EACH (condition, nest->stage->domain)
         add_condition(nest, *condition, NULL, true);
 
-    ValueList nodes = value_nodes(nest->context, nest->stage->value);
-    EACH (node, nodes) {
-        if ((*node)->op != OP_GUARD)
+    EACH_NODE (node, nest->context, nest->stage->value) {
+        if (node->op != OP_GUARD)
             continue;
-        EACH (condition, (*node)->indices) {
+        EACH (condition, node->indices) {
             bool skips = false;
             EACH (needed, live)
                 skips |= *needed == *condition;
-            add_condition(nest, *condition, *node, skips);
+            add_condition(nest, *condition, node, skips);
         }
     }
 }
 
-Nest nest_of(const Program *program, const Stage *stage, const Target *target) {
+Nest *nest_of(const Program *program, const Stage *stage, const Target *target,
+              bool has_cold_constants) {
     Context *context = program->context;
     Nest nest = {
         .context = context,
@@ -163,6 +161,7 @@ Nest nest_of(const Program *program, const Stage *stage, const Target *target) {
         .type = program->type,
         .element_bytes = type_size(program->type),
         .lanes = target->vector_bytes / type_size(program->type),
+        .has_cold_constants = has_cold_constants,
         .stage = stage,
         .reduction = find_reduction(context, stage->value),
         .vars = stage_all_vars(context, stage),
@@ -186,40 +185,18 @@ Nest nest_of(const Program *program, const Stage *stage, const Target *target) {
     add_loads(&nest, stage->value, false, &(Map){0});
     add_access(&nest, stage->tensor, stage->store, NULL, false);
     add_conditions(&nest);
-    return nest;
+    return duplicate(context, &nest, 1, sizeof nest);
 }
 
-Footprint footprint_of(const Nest *nest, const Access *access, const int64_t *box) {
-    // Variables whose strides fall within the reach of shorter ones extend those, as h does r.
-    Footprint footprint = {.elements = 1, .runs = 1, .run_length = 1, .regions = 1};
-    double step = 1, count = 1; // of the axis being gathered
-    bool in_first_run = true;
-    int64_t spacings = 0;
-    for (int i = 0; i <= access->used_count; i++) {
-        int v = i < access->used_count ? access->by_stride[i] : -1;
-        if (v >= 0 && box[v] == 1)
-            continue;
-        double stride = v >= 0 ? (double)abs64(access->stride[v]) : 0;
-        if (v >= 0 && stride <= step * count && abs64(access->stride[v]) % (int64_t)step == 0) {
-            count += (double)(box[v] - 1) * stride / step;
-            continue;
-        }
-        footprint.elements *= count;
-        in_first_run &= (step - footprint.run_length) * nest->element_bytes < CACHE_LINE_BYTES;
-        if (in_first_run) {
-            footprint.run_length += step * (count - 1);
-        } else {
-            footprint.runs *= count;
-            spacings |= (int64_t)step;
-            footprint.regions *= step * nest->element_bytes > REGION_GAP_BYTES ? count : 1;
-            footprint.row_stride = count > footprint.rows ? (int64_t)step : footprint.row_stride;
-            footprint.rows = fmax(footprint.rows, count);
-        }
-        step = stride;
-        count = v >= 0 ? (double)box[v] : 1;
-    }
-    footprint.run_spacing = spacings & -spacings;
-    return footprint;
+// Orders the variables in [first, end) by their strides, longest first, and those with none last.
+static void order_like(const Access *access, int first, int end, int *order) {
+    int at = first;
+    for (int i = access->used_count - 1; i >= 0; i--)
+        if (access->by_stride[i] >= first && access->by_stride[i] < end)
+            order[at++] = access->by_stride[i];
+    for (int v = first; v < end; v++)
+        if (!has_var(access->uses, v))
+            order[at++] = v;
 }
 
 void order_blocks(const Nest *nest, int *order) {
@@ -227,14 +204,6 @@ void order_blocks(const Nest *nest, int *order) {
     EACH (access, nest->accesses)
         if (access->tensor->size > largest->tensor->size)
             largest = access;
-    int count = 0;
-    for (int pass = 0; pass < 2; pass++) {
-        int first = pass ? nest->outputs : 0, end = pass ? nest->vars.count : nest->outputs;
-        for (int i = largest->used_count - 1; i >= 0; i--)
-            if (largest->by_stride[i] >= first && largest->by_stride[i] < end)
-                order[count++] = largest->by_stride[i];
-        for (int v = first; v < end; v++)
-            if (!has_var(largest->uses, v))
-                order[count++] = v;
-    }
+    order_like(largest, 0, nest->outputs, order);
+    order_like(largest, nest->outputs, nest->vars.count, order);
 }

@@ -12,6 +12,22 @@ static inline bool has_var(VarSet set, int var) {
     return set >> var & 1;
 }
 
+static inline VarSet only_var(int var) {
+    return (VarSet)1 << var;
+}
+
+static inline int count_vars(VarSet set) {
+    return __builtin_popcount(set);
+}
+
+static inline int first_var(VarSet set) {
+    return __builtin_ctz(set);
+}
+
+static inline VarSet without_first(VarSet set) {
+    return set & (set - 1);
+}
+
 enum { MAX_PACKS = 3 }; // only the first accesses can be packed
 
 // The loads of a tensor that differ only by constants, or the store.
@@ -57,7 +73,16 @@ typedef struct {
     int term_cost, output_cost; // vector instructions
 } Nest;
 
-Nest nest_of(const Program *program, const Stage *stage, const Target *target);
+Nest *nest_of(const Program *program, const Stage *stage, const Target *target,
+              bool has_cold_constants);
+
+static inline VarSet output_vars(const Nest *nest) {
+    return (VarSet)((1ULL << nest->outputs) - 1);
+}
+
+static inline const Access *store_of(const Nest *nest) {
+    return &nest->accesses.items[nest->accesses.count - 1];
+}
 
 // The order of the block loops, outermost first: that in which the largest tensor lies in memory.
 void order_blocks(const Nest *nest, int *order);

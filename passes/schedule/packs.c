@@ -29,14 +29,14 @@ VarSet haloed_vars(const Nest *nest, const Schedule *schedule, const Access *acc
         int v = access->by_stride[i];
         if (v < nest->outputs && has_var(access->windowed, v) && schedule->tile[v] > 1 &&
             growth_along(nest, schedule, access, v) <= max_halo_growth)
-            return 1U << v;
+            return only_var(v);
     }
     return 0;
 }
 
 double halo_growth(const Nest *nest, const Schedule *schedule, const Access *access) {
     VarSet haloed = haloed_vars(nest, schedule, access);
-    return haloed ? growth_along(nest, schedule, access, __builtin_ctz(haloed)) : 1;
+    return haloed ? growth_along(nest, schedule, access, first_var(haloed)) : 1;
 }
 
 int64_t prefetch_turns(const Nest *nest, const Schedule *schedule, const Access *access) {

@@ -1,5 +1,5 @@
 // Every schedule must give the same values, not only those that the cost model likes.
-#include "passes/schedule/schedule.h"
+#include "passes/schedule/search.h"
 
 enum { MAX_POINTS = 48 }; // vectors in a tile, to keep the code small
 
@@ -7,7 +7,8 @@ Schedule random_schedule(const Nest *nest, Role role, int threads, uint64_t *see
     int count = nest->vars.count;
     Schedule schedule = {.vector = count > 0 ? (int)random_between(seed, 0, count - 1) : -1,
                          .shared = -1,
-                         .workers = (int)random_between(seed, 1, threads)};
+                         .workers = (int)random_between(seed, 1, threads),
+                         .cycles = (double)random_between(seed, 1, 100)};
     for (int i = 0; i < count; i++) {
         int other = (int)random_between(seed, i < nest->outputs ? 0 : nest->outputs, i);
         schedule.order[i] = schedule.order[other];

@@ -9,6 +9,7 @@
 #ifndef TEXC_PASSES_SCHEDULE_SCHEDULE_H
 #define TEXC_PASSES_SCHEDULE_SCHEDULE_H
 
+#include "passes/passes.h"
 #include "passes/schedule/nest.h"
 
 // A pack copies an operand into the order in which it is read, padding included.
@@ -39,13 +40,25 @@ typedef enum {
     ROLE_PACK,  // runs inside another stage's block
 } Role;
 
-// The most promising schedules, cheapest first.
-ScheduleList find_schedules(const Nest *nest, Role role, int threads);
-// More of them, for tuning.
+typedef struct {
+    const Program *program;
+    const PassOptions *options;
+    bool has_cold_constants;
+    uint64_t seed; // for PassOptions.random_schedules
+} Scheduler;
+
+Scheduler scheduler_for(const Program *program, const PassOptions *options);
+
+// The most promising schedules of a stage, cheapest first. The nest may have other variables.
+typedef struct {
+    const Nest *nest;
+    ScheduleList schedules;
+} Candidates;
+
+Candidates schedule_stage(Scheduler *scheduler, const Stage *stage, Role role);
+// More schedules of a step's nest, for tuning.
 ScheduleList find_schedules_to_time(const Nest *nest, int threads);
-// Any legal one, for testing.
-Schedule random_schedule(const Nest *nest, Role role, int threads, uint64_t *seed);
-const char *explain_schedule(const Nest *nest, ScheduleList candidates, int chosen);
+const char *explain_schedule(Candidates candidates, int chosen);
 
 static inline int64_t tile_count(const Nest *nest, const Schedule *schedule, int var) {
     return ceil_div(nest->extent[var], schedule->tile[var]);
@@ -57,6 +70,11 @@ static inline int64_t block_count(const Nest *nest, const Schedule *schedule, in
 
 static inline int64_t tiles_per_block(const Schedule *schedule, int var) {
     return schedule->block[var] / schedule->tile[var];
+}
+
+// Whether all its values in a tile are done together, sharing their loads.
+static inline bool is_one_step(const Schedule *schedule, int var) {
+    return var == schedule->vector || var == schedule->shared;
 }
 
 static inline Packing packing_of(const Nest *nest, const Schedule *schedule, const Access *access) {

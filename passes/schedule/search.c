@@ -89,10 +89,10 @@ static Schedule settle(const Search *search, Schedule start) {
         for (Packing packing = PACK_AHEAD; packing <= PACK_IN_BLOCK; packing++) {
             start.packing[a] = packing;
             tile = tile_cost(nest, &start);
-            double floor =
+            double least =
                 (tile.cycles + least_packing_cycles(nest, &start, access)) / search->threads;
             Schedule packed =
-                packing != first && floor < best.cycles ? descend(search, start, tile) : best;
+                packing != first && least < best.cycles ? descend(search, start, tile) : best;
             best = packed.cycles < best.cycles ? packed : best;
         }
         start.packing[a] = best.packing[a];
@@ -127,22 +127,27 @@ ScheduleList find_schedules(const Nest *nest, Role role, int threads) {
     return search_within(nest, role, threads, 1.05);
 }
 
+// Adds the schedule with `blocks` blocks of a variable, if that is a change. It sorts after the
+// original.
+static void add_variation(const Nest *nest, ScheduleList *schedules, Schedule schedule, int var,
+                          int64_t blocks) {
+    int64_t block = schedule.tile[var] * ceil_div(tile_count(nest, &schedule, var), blocks);
+    if (block == schedule.block[var])
+        return;
+    schedule.block[var] = block;
+    schedule.cycles = fmax(total_cycles(nest, &schedule, tile_cost(nest, &schedule).cycles),
+                           schedule.cycles * 1.001);
+    PUSH(nest->context, *schedules, schedule);
+}
+
 ScheduleList find_schedules_to_time(const Nest *nest, int threads) {
     enum { VARIED = 3 };
     ScheduleList schedules = search_within(nest, ROLE_STEP, threads, 2);
     for (int i = (int)min64(schedules.count, VARIED) - 1; i >= 0; i--)
-        for (int change = 0; change < 2 * nest->vars.count;
-             change++) { // each block, halved and doubled
-            Schedule varied = schedules.items[i];
-            int v = change / 2;
-            int64_t blocks = block_count(nest, &varied, v);
-            varied.block[v] =
-                varied.tile[v] * ceil_div(tile_count(nest, &varied, v),
-                                          change % 2 ? 2 * blocks : ceil_div(blocks, 2));
-            varied.cycles = fmax(total_cycles(nest, &varied, tile_cost(nest, &varied).cycles),
-                                 varied.cycles * 1.001);
-            if (varied.block[v] != schedules.items[i].block[v])
-                PUSH(nest->context, schedules, varied);
+        for (int v = 0; v < nest->vars.count; v++) {
+            int64_t blocks = block_count(nest, &schedules.items[i], v);
+            add_variation(nest, &schedules, schedules.items[i], v, ceil_div(blocks, 2));
+            add_variation(nest, &schedules, schedules.items[i], v, 2 * blocks);
         }
     qsort(schedules.items, (size_t)schedules.count, sizeof(Schedule), compare_cycles);
     return schedules;

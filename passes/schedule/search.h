@@ -14,6 +14,10 @@ typedef struct {
 } Search;
 
 void find_finalists(Search *search);
+// Cheapest first.
+ScheduleList find_schedules(const Nest *nest, Role role, int threads);
+// Any legal one, for testing.
+Schedule random_schedule(const Nest *nest, Role role, int threads, uint64_t *seed);
 
 // What a schedule's cycles are multiplied by, for the size of its code.
 double code_penalty(const Search *search, double instructions);

@@ -213,8 +213,8 @@ static double tile_cycles(const Nest *nest, const Schedule *schedule, const int6
                           Edges edges) {
     Work output = output_work(nest, schedule, box);
     if (!nest->reduction) {
-        edges.masked =
-            fmin(edges.masked, 1) * (edges.tested > 0 ? 0.3 : 1); // most take the clear version
+        // Most tiles that test their conditions take the version without them.
+        edges.masked = fmin(edges.masked, 1) * (edges.tested > 0 ? 0.3 : 1);
         edges.tested *= 0.1;
         add_edge_work(nest, edges, &output);
         return work_cycles(output);
@@ -224,9 +224,9 @@ static double tile_cycles(const Nest *nest, const Schedule *schedule, const int6
     for (int i = nest->outputs; i < nest->vars.count; i++) {
         int v = schedule->order[i];
         double tiles = (double)tile_count(nest, schedule, v);
-        bool is_one_step = v == schedule->vector || v == schedule->shared;
-        steps *= is_one_step ? tiles : (double)nest->extent[v];
-        unrolled *= is_one_step ? 1 : (double)schedule->tile[v];
+
+        steps *= is_one_step(schedule, v) ? tiles : (double)nest->extent[v];
+        unrolled *= is_one_step(schedule, v) ? 1 : (double)schedule->tile[v];
         loop_length = tiles > 1 ? tiles : loop_length;
     }
     Work step = step_work(nest, schedule, box);
@@ -250,11 +250,11 @@ static double count_instructions(const Nest *nest, const Schedule *schedule, Edg
         int count = cut_into_segments(nest, schedule, v, segments);
         double copies =
             count - 1 + fmin((double)segments[count - 1].size / (double)schedule->tile[v] + 0.2, 1);
-        bool is_one_step = v == schedule->vector || v == schedule->shared;
+
         if (v < nest->outputs)
             tiles *= copies;
         else
-            steps *= copies * (is_one_step ? 1 : (double)schedule->tile[v]);
+            steps *= copies * (is_one_step(schedule, v) ? 1 : (double)schedule->tile[v]);
     }
     // Masks, tests and shuffles take LLVM several times as long as plain instructions.
     Work step = step_work(nest, schedule, box), output = output_work(nest, schedule, box);
@@ -277,6 +277,7 @@ TileCost tile_cost(const Nest *nest, const Schedule *schedule) {
     if (cost.registers > nest->target->registers)
         return (TileCost){INFINITY, INFINITY, cost.registers};
 
+    // A tile is whole, or a remainder, along each variable that it does not divide.
     VarSet uneven = 0;
     for (int v = 0; v < nest->outputs; v++)
         uneven |= (VarSet)(nest->extent[v] % schedule->tile[v] != 0) << v;

@@ -32,9 +32,9 @@ static int width_class(const Nest *nest, const Schedule *schedule) {
 
 // Tiles of one kind meet the caches alike, so only the one with the cheapest instructions goes on.
 static bool is_same_kind(const Nest *nest, const Schedule *a, const Schedule *b) {
-    VarSet outputs = (VarSet)((1ULL << nest->outputs) - 1);
+
     return width_class(nest, a) == width_class(nest, b) && (a->shared < 0) == (b->shared < 0) &&
-           ((tiled_vars(nest, a) ^ tiled_vars(nest, b)) & outputs) == 0 &&
+           ((tiled_vars(nest, a) ^ tiled_vars(nest, b)) & output_vars(nest)) == 0 &&
            packs_changing_operand(nest, a) == packs_changing_operand(nest, b);
 }
 
@@ -134,11 +134,11 @@ static VarSet find_taps(const Nest *nest, const Schedule *schedule) {
                     step <= MAX_TAP_GAP * tap_step && tap_step <= MAX_TAP_GAP * step;
                 if (has_var(access->windowed & tiled, v) && has_var(access->windowed, r) &&
                     are_neighbours)
-                    taps |= 1U << r;
+                    taps |= only_var(r);
             }
     for (int v = 0; v < nest->vars.count; v++)
         if (v < nest->outputs || v == schedule->vector || nest->extent[v] > MAX_UNROLLED)
-            taps &= ~(1U << v);
+            taps &= ~only_var(v);
     return taps;
 }
 
@@ -168,14 +168,15 @@ static void try_reduction_tiles(Search *search, Schedule schedule) {
     if (taps)
         try_unrolled(search, schedule, taps, -1);
     if (tiny & ~taps) // all of them, and all but the outermost
-        for (VarSet some = tiny & ~taps, tries = 0; some && tries < 2; some &= some - 1, tries++)
+        for (VarSet some = tiny & ~taps, tries = 0; some && tries < 2;
+             some = without_first(some), tries++)
             try_unrolled(search, schedule, taps | some, -1);
 
     for (int v = nest->outputs; v < nest->vars.count; v++) {
         if (has_var(taps, v)) {
             try_unrolled(search, schedule, taps, v);
-            if (taps != 1U << v)
-                try_unrolled(search, schedule, 1U << v, v);
+            if (taps != only_var(v))
+                try_unrolled(search, schedule, only_var(v), v);
             continue;
         }
         // Unrolled along its rows, a strided operand can be transposed in registers.

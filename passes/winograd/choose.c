@@ -82,10 +82,12 @@ static bool find_filter(Context *context, const Stage *stage, Filter *filter) {
 }
 
 // Cycles, from the counts of products and of elements alone.
-static double rough_cycles(const Program *program, const Filter *filter, const Target *target) {
+static double rough_cycles(const Scheduler *scheduler, const Filter *filter) {
+    const Target *target = &scheduler->options->target;
     double products = var_points(filter->stage->vars) * var_points(filter->sum->vars);
     double data = (double)filter->data->tensor->size + var_points(filter->stage->vars);
-    double weights = (double)filter->weights->tensor->size, bytes = type_size(program->type);
+    double weights = (double)filter->weights->tensor->size,
+           bytes = type_size(scheduler->program->type);
     for (const FilterWindow *window = filter->windows;
          window < filter->windows + filter->window_count; window++) {
         double taps = (double)window->tap->extent, points = window->tile + taps - 1;
@@ -100,37 +102,34 @@ static double rough_cycles(const Program *program, const Filter *filter, const T
     return bytes * (products / (2 * target->vector_bytes) + 0.2 * data + weight_cycles * weights);
 }
 
-static double cycles_of(const Program *program, StageList stages, const PassOptions *options) {
+static double cycles_of(Scheduler *scheduler, StageList stages) {
     double cycles = 0;
-    EACH (each, stages) {
-        Stage stage = **each;
-        if (stage.tensor->is_constant)
-            continue;
-        join_contiguous_loops(program, &stage);
-        Nest nest = nest_of(program, &stage, &options->target);
-        cycles += find_schedules(&nest, ROLE_STEP, options->threads).items[0].cycles;
-    }
+    EACH (stage, stages)
+        if (!(*stage)->tensor->is_constant)
+            cycles += schedule_stage(scheduler, *stage, ROLE_STEP).schedules.items[0].cycles;
     return cycles;
 }
 
+// Sets the tiles from the digits of `choice`. False if they are too large to be accurate or useful.
+static bool set_tiles(Filter *filter, int choice) {
+    int64_t all_points = 1;
+    for (int w = 0; w < filter->window_count; w++, choice /= MAX_POINTS) {
+        FilterWindow *window = &filter->windows[w];
+        window->tile = 1 + choice % MAX_POINTS;
+        int64_t points = window->tile > 1 ? window->tile + window->tap->extent - 1 : 1;
+        if (points > MAX_POINTS || window->tile > window->output->extent)
+            return false;
+        all_points *= points;
+    }
+    return choice == 0 && all_points <= MAX_TILE_POINTS;
+}
+
 // Sets the tiles that look best among those that look worse than `above`, and returns their cycles.
-static double next_tiles(const Program *program, Filter *filter, const Target *target,
-                         double above) {
+static double next_tiles(const Scheduler *scheduler, Filter *filter, double above) {
     Filter trial = *filter;
     double least = INFINITY;
     for (int choice = 1; choice < MAX_POINTS * MAX_POINTS; choice++) {
-        int64_t all_points = 1;
-        bool is_allowed = filter->window_count > 1 || choice < MAX_POINTS;
-        for (int w = 0; w < filter->window_count; w++) {
-            FilterWindow *window = &trial.windows[w];
-            window->tile = 1 + (w == 0 ? choice % MAX_POINTS : choice / MAX_POINTS);
-            int64_t points = window->tile > 1 ? window->tile + window->tap->extent - 1 : 1;
-            is_allowed &= points <= MAX_POINTS && window->tile <= window->output->extent;
-            all_points *= points;
-        }
-        double cycles = is_allowed && all_points <= MAX_TILE_POINTS
-                            ? rough_cycles(program, &trial, target)
-                            : INFINITY;
+        double cycles = set_tiles(&trial, choice) ? rough_cycles(scheduler, &trial) : INFINITY;
         if (cycles > above * 1.001 && cycles < least) {
             least = cycles;
             *filter = trial;
@@ -139,26 +138,30 @@ static double next_tiles(const Program *program, Filter *filter, const Target *t
     return least;
 }
 
-static StageList best_form(const Program *program, Stage **stage, const PassOptions *options) {
+// For testing, any tiles will do, whatever they cost.
+static StageList random_form(const Scheduler *scheduler, Filter *filter) {
+    double rough = 0;
+    for (uint64_t i = 0; i <= scheduler->options->random_schedules % 8 && isfinite(rough); i++)
+        rough = next_tiles(scheduler, filter, rough);
+    return rewrite_filter(scheduler->program, filter);
+}
+
+static StageList best_form(Scheduler *scheduler, Stage **stage) {
     StageList best = LIST_OF(StageList, stage, 1);
     Filter filter;
-    if (!options->fast_math || program->type == TYPE_I32 ||
-        !find_filter(program->context, *stage, &filter))
+    if (!find_filter(scheduler->program->context, *stage, &filter))
         return best;
+    if (scheduler->options->random_schedules)
+        return random_form(scheduler, &filter);
 
-    double direct = rough_cycles(program, &filter, &options->target), rough = 0, least = 0;
-    if (options->random_schedules) { // any tiles will do, whatever they cost
-        for (uint64_t i = 0; i <= options->random_schedules % 8 && isfinite(rough); i++)
-            rough = next_tiles(program, &filter, &options->target, rough);
-        return rewrite_filter(program, &filter);
-    }
+    double direct = rough_cycles(scheduler, &filter), rough = 0, least = 0;
     for (int i = 0; i < CANDIDATES; i++) {
-        rough = next_tiles(program, &filter, &options->target, rough);
+        rough = next_tiles(scheduler, &filter, rough);
         if (rough > direct)
             break;
-        least = i == 0 ? cycles_of(program, best, options) / least_gain : least;
-        StageList stages = rewrite_filter(program, &filter);
-        double cycles = cycles_of(program, stages, options);
+        least = i == 0 ? cycles_of(scheduler, best) / least_gain : least;
+        StageList stages = rewrite_filter(scheduler->program, &filter);
+        double cycles = cycles_of(scheduler, stages);
         best = cycles < least ? stages : best;
         least = fmin(cycles, least);
     }
@@ -166,11 +169,13 @@ static StageList best_form(const Program *program, Stage **stage, const PassOpti
 }
 
 void apply_minimal_filtering(Program *program, const PassOptions *options) {
-    StageList stages = {0};
-    EACH (stage, program->stages) {
-        StageList form = best_form(program, stage, options);
+    if (!options->fast_math || program->type == TYPE_I32)
+        return;
+    Scheduler scheduler = scheduler_for(program, options);
+    StageList stages = program_take_stages(program);
+    EACH (stage, stages) {
+        StageList form = best_form(&scheduler, stage);
         EACH (part, form)
-            PUSH(program->context, stages, *part);
+            program_add_stage(program, *part);
     }
-    program->stages = stages;
 }

@@ -34,12 +34,11 @@ static const char *added_conditions(Context *context, const char *text) {
     EXPECT_TEXT(verdict_on(program), "accepted");
 
     Text added = {0};
-    ValueList nodes = value_nodes(context, stage->value);
-    EACH (node, nodes) {
-        EXPECT(!(*node)->padding, "a load is still padded");
-        if ((*node)->op == OP_GUARD && (*node)->id > newest && (*node)->args[0]->op == OP_LOAD &&
-            value_is_number((*node)->args[1], 0))
-            EACH (condition, (*node)->indices)
+    EACH_NODE (node, context, stage->value) {
+        EXPECT(!node->padding, "a load is still padded");
+        if (node->op == OP_GUARD && node->id > newest && node->args[0]->op == OP_LOAD &&
+            value_is_number(node->args[1], 0))
+            EACH (condition, node->indices)
                 append(context, &added, "[%s]", index_text(context, *condition));
     }
     return added.chars ? added.chars : "";

@@ -31,9 +31,8 @@ static void count_statements(Context *context, Block block, bool in_inner_loop, 
             continue;
         census->updates++;
         census->scalar_statements += !statement->lane;
-        ValueList nodes = value_nodes(context, statement->value);
-        EACH (node, nodes)
-            census->tests_in_inner_loops += (*node)->op == OP_GUARD;
+        EACH_NODE (node, context, statement->value)
+            census->tests_in_inner_loops += node->op == OP_GUARD;
     }
 }
 
@@ -54,8 +53,9 @@ TEST(a_tile_hides_latency_and_fits_the_registers) {
     for (int i = 0; i < COUNT_OF(widths); i++) {
         PassOptions options = options_for_lanes(widths[i], 1);
         Program *program = simplified_program(context, convolution);
-        Nest nest = nest_of(program, program->stages.items[0], &options.target);
-        int registers = tile_cost(&nest, find_schedules(&nest, ROLE_STEP, 1).items).registers;
+        Scheduler scheduler = scheduler_for(program, &options);
+        Candidates found = schedule_stage(&scheduler, program->stages.items[0], ROLE_STEP);
+        int registers = tile_cost(found.nest, found.schedules.items).registers;
         EXPECT(registers > 8 && registers <= options.target.registers, "%d registers", registers);
     }
 }
