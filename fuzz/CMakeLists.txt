@@ -11,5 +11,3 @@ endforeach()
 
 texc_fuzzer(npy ../cli/npy.c ../cli/array.c ../cli/scope.c ../cli/text.c)
 target_include_directories(fuzz_npy PRIVATE ${PROJECT_SOURCE_DIR}/api)
-
-target_compile_definitions(fuzz_openvino PRIVATE MODEL_PATH="${CMAKE_CURRENT_SOURCE_DIR}/model.xml")

@@ -3,8 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ir/print.h"
+#include "ir/verify.h"
+#include "passes/passes.h"
+#include "passes/rewrites.h"
 
 typedef struct {
     Context *context;
@@ -14,20 +18,41 @@ typedef struct {
 
 static void run_trial(void *argument) {
     Trial *trial = argument;
-    char *chars = allocate(trial->context, trial->source.size + 1, 1);
-    memcpy(chars, trial->source.chars, trial->source.size);
-    trial->read(trial->context, decode_source(trial->context, (Source){chars, trial->source.size}));
+    trial->read(trial->context, trial->source);
 }
 
 int fuzz_source(const uint8_t *bytes, size_t size, void (*read)(Context *, Source)) {
-    Trial trial = {context_new(), {(const char *)bytes, size}, read};
+    // Not in the arena, so that ASan sees a read past the end.
+    char *chars = calloc(size + 1, 1);
+    if (!chars)
+        abort();
+    Trial trial = {context_new(), {memcpy(chars, bytes, size), size}, read};
     const Fault *fault = attempt(trial.context, run_trial, &trial);
     if (fault && fault->kind == FAULT_INTERNAL) {
         (void)fprintf(stderr, "%s: %s\n", fault->place, fault->message);
         abort();
     }
     context_free(trial.context);
+    free(chars);
     return 0;
+}
+
+static char scratch_path[] = P_tmpdir "/texc-fuzz-XXXXXX.bin";
+
+static void remove_scratch(void) {
+    unlink(scratch_path);
+}
+
+const char *scratch_file(Source contents) {
+    static int file = -1;
+    if (file < 0) {
+        file = mkstemps(scratch_path, (int)strlen(".bin"));
+        (void)atexit(remove_scratch);
+    }
+    if (pwrite(file, contents.chars, contents.size, 0) != (ssize_t)contents.size ||
+        ftruncate(file, (off_t)contents.size) != 0)
+        abort();
+    return scratch_path;
 }
 
 typedef struct {
@@ -54,7 +79,7 @@ static const Program *round_trip(const Program *program, void (*write)(const Pro
     return fault ? NULL : trip.program;
 }
 
-void check_round_trips(const Program *program) {
+static void check_round_trips(const Program *program) {
     write_dot(program, &(Text){0});
     round_trip(program, write_json);
 
@@ -67,4 +92,12 @@ void check_round_trips(const Program *program) {
     if (strcmp(before.chars, after.chars) != 0)
         fail(program->context, FAULT_INTERNAL, NULL, "\n%sreads back as\n%s", before.chars,
              after.chars);
+}
+
+void check_program(Program *program) {
+    verify_program(program);
+    check_round_trips(program);
+    lift_reductions(program);
+    check_bounds(program);
+    verify_program(program);
 }

@@ -7,9 +7,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-// Hands the decoded bytes to `read`.
+// Hands the bytes to `read`.
 int fuzz_source(const uint8_t *bytes, size_t size, void (*read)(Context *, Source));
-// Aborts unless all that texc writes about the program can be read back.
-void check_round_trips(const Program *program);
+// The path of a .bin file that holds `contents` until the next call.
+const char *scratch_file(Source contents);
+// The program must be well formed, all that texc writes about it must read back, and the check of
+// its bounds must end.
+void check_program(Program *program);
 
 #endif

@@ -11,6 +11,7 @@ shift
 build=build/fuzzing
 cmake -B $build -DCMAKE_C_COMPILER="${CC:-clang-19}" -DTEXC_FUZZ=ON -DTEXC_TESTS=OFF \
     -DTEXC_SANITIZE=address,undefined >/dev/null
+PYTHONPATH=tests/openvino python3 -B fuzz/more_seeds.py $build/corpus
 for reader; do
     cmake --build $build --parallel "$(nproc)" --target "fuzz_$reader"
     mkdir -p "$build/corpus/$reader"

@@ -1,7 +1,8 @@
 #include "fuzz/harness.h"
 
+// Text is what is left when no other format is recognised, so this tries that choice too.
 static void read_source(Context *context, Source source) {
-    check_round_trips(read_text(context, source, &(ReadOptions){0}));
+    check_program(read_program(context, source, &(ReadOptions){0}));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
