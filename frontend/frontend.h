@@ -24,8 +24,11 @@ typedef struct {
     size_t size;
 } Source;
 
+// How the stub begins that Git leaves in place of a large file that has not been fetched.
+#define LFS_POINTER "version https://git-lfs"
+
 Source read_file(Context *context, const char *path);
-// UTF-8 without a byte-order mark, from whatever an editor or a shell saved.
+// UTF-8 without a byte-order mark, and with \n for line ends, from UTF-8 or marked UTF-16.
 Source decode_source(Context *context, Source source);
 
 // Tells the format from the content.

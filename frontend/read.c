@@ -65,17 +65,11 @@ static void refuse_other_formats(Context *context, Source source) {
         {"\x93NUMPY", "this is a .npy array, not a program; give it as --input NAME=FILE"},
         {"\x1f\x8b", "this is a gzip file, not a program; unpack it first"},
         {"PK\x03\x04", "this is a zip archive, not a program"},
-        {"version https://git-lfs", "this is a Git LFS pointer; fetch the file with git lfs pull"},
+        {LFS_POINTER, "this is a Git LFS pointer; fetch the file with git lfs pull"},
     };
     for (int i = 0; i < COUNT_OF(formats); i++)
         if (starts_with(source.chars, formats[i].magic))
             fail(context, FAULT_INPUT, NULL, "%s", formats[i].message);
-}
-
-static bool is_mapping(const char *xml) {
-    while (xml && (xml[1] == '?' || xml[1] == '!'))
-        xml = strchr(xml + 1, '<');
-    return xml && starts_with(xml, "<mapping");
 }
 
 // The text notation has braces only in comments and quoted names, so a brace before any of those
@@ -91,13 +85,8 @@ Program *read_program(Context *context, Source source, const ReadOptions *option
     refuse_other_formats(context, source);
     source = decode_source(context, source);
     const char *first = source.chars + strspn(source.chars, " \t\n");
-    if (*first == '<') {
-        if (is_mapping(first))
-            fail(context, FAULT_INPUT, NULL,
-                 "this is a .mapping file, not a program; give it as --mapping FILE with its "
-                 "model, or look names up with texc map");
+    if (*first == '<')
         return read_openvino(context, source, options);
-    }
     if (options->shapes.count > 0 || options->mapping_path)
         warn(context, NULL, "shapes and mapping files apply only to OpenVINO models");
     bool is_json = *first == '{' || *first == '[' || has_json(first);

@@ -6,6 +6,9 @@
 
 #include "ir/spelling.h"
 
+// A layer bears the number of the opset that defined it, so a later one means something new.
+enum { LAST_OPSET = 17 };
+
 typedef struct {
     Context *context;
     Model *model;
@@ -14,6 +17,10 @@ typedef struct {
 
 static void check_root(Context *context, const Element *root) {
     const char *place = xml_place(context, root);
+    if (strcmp(root->tag, "mapping") == 0)
+        fail(context, FAULT_INPUT, NULL,
+             "this is a .mapping file, not a program; give it as --mapping FILE with its model, or "
+             "look names up with texc map");
     if (strcasecmp(root->tag, "net") != 0)
         fail(context, FAULT_INPUT, place,
              "this is not an OpenVINO model: its root is <%s>, not <net>", root->tag);
@@ -60,7 +67,7 @@ static int opset_of(const char *version) {
         return 0;
     char *end;
     long opset = strtol(version + strlen("opset"), &end, 10);
-    return *end == '\0' && opset > 0 && opset <= INT16_MAX ? (int)opset : 0;
+    return *end == '\0' && opset > 0 && opset <= LAST_OPSET ? (int)opset : 0;
 }
 
 static void read_layer(Reader *reader, const Element *element) {

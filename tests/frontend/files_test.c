@@ -23,37 +23,32 @@ TEST(marks_and_line_ends_make_no_difference) {
     EXPECT_TEXT(warnings(context), "");
 }
 
-// Without the terminator. `units` are `width` bytes each.
-static Source swapped(Context *context, const void *units, size_t size, size_t width, bool swap) {
-    char *bytes = allocate(context, size, 1);
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = ((const char *)units)[swap ? i ^ (width - 1) : i];
-    return (Source){bytes, size - width};
+TEST(utf16_is_decoded_if_it_has_a_mark) {
+    static const char16_t little[] = u"\ufeffé𝑥[i:2] =\r\n i\r\n";
+    char big[sizeof little] = {0};
+    swab(little, big, sizeof little);
+    size_t size = sizeof little - sizeof *little;
+    EXPECT_TEXT(outcome_of_bytes(context, (Source){(const char *)little, size}), clean);
+    EXPECT_TEXT(outcome_of_bytes(context, (Source){big, size}), clean);
 }
 
-TEST(utf16_and_utf32_are_decoded) {
-    static const char16_t narrow[] = u"\ufeff é𝑥[i:2] = i\r\n";
-    static const char32_t wide[] = U"\ufeff é𝑥[i:2] = i\r\n";
-    for (size_t skipped = 0; skipped < 2; skipped++) {
-        for (int swap = 0; swap < 2; swap++) {
-            Source utf16 = swapped(context, narrow + skipped, sizeof narrow - 2 * skipped, 2, swap);
-            Source utf32 = swapped(context, wide + skipped, sizeof wide - 4 * skipped, 4, swap);
-            EXPECT_TEXT(outcome_of_bytes(context, utf16), clean);
-            EXPECT_TEXT(outcome_of_bytes(context, utf32), clean);
-        }
-    }
+TEST(no_other_encoding_is_guessed) {
+    EXPECT_CONTAINS(outcome(context, "Y = 1\r\ncaf\xe9 = 1"),
+                    "line 2, column 4: the file is not valid UTF-8");
+    EXPECT_CONTAINS(outcome(context, "Y = 1 # \xc3"), "line 1, column 9: the file is not valid");
     EXPECT_CONTAINS(outcome_of_bytes(context, BYTES("\xff\xfeY\0\x00\xd8=\0")),
                     "line 1, column 2: the file is not valid UTF-16");
+    EXPECT_CONTAINS(outcome_of_bytes(context, BYTES("Y\0=\0\x31\0")),
+                    "line 1, column 2: there is a NUL byte here");
 }
 
-TEST(latin1_is_read_with_a_warning) {
-    EXPECT_TEXT(outcome(context, "caf\xe9 = 1"), "café[] = 1\n");
-    EXPECT_CONTAINS(warnings(context), "line 1, column 4: the file is not UTF-8");
+TEST(a_terminator_may_be_counted) {
+    EXPECT_TEXT(outcome_of_bytes(context, (Source){"Y = 1\0", 6}), "Y[] = 1\n");
 }
 
 TEST(other_files_are_recognised) {
     EXPECT_CONTAINS(outcome_of_bytes(context, BYTES("\x93NUMPY\x01\0v\0{'descr'")), "--input");
-    EXPECT_CONTAINS(outcome(context, "<?xml version=\"1.0\"?>\n<!-- a -->\n<mapping></mapping>"),
+    EXPECT_CONTAINS(outcome(context, "<?xml version=\"1.0\"?>\n<!-- <a> -->\n<mapping></mapping>"),
                     "--mapping");
     EXPECT_CONTAINS(outcome_of_bytes(context, BYTES("\x7f\x45LF\x02\0\0")), "not a text file");
     EXPECT_CONTAINS(outcome(context, ""), "there is nothing to compute");
