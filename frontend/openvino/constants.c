@@ -44,6 +44,16 @@ static _Noreturn void fail_to_read(const Model *model, const char *cause) {
          model->constants->path, cause);
 }
 
+static void read_bytes(const Model *model, void *bytes, int64_t offset, int64_t size) {
+    for (int64_t done = 0; done < size;) {
+        ssize_t count = pread(model->constants->file, (char *)bytes + done, (size_t)(size - done),
+                              offset + done);
+        if (count == 0 || (count < 0 && errno != EINTR))
+            fail_to_read(model, count == 0 ? "it has become shorter" : strerror(errno));
+        done += max64(count, 0);
+    }
+}
+
 static void open_file(const Layer *layer) {
     Constants *constants = layer->model->constants;
     constants->path = model_sibling(layer->model, ".bin");
@@ -56,16 +66,11 @@ static void open_file(const Layer *layer) {
     if (!S_ISREG(status.st_mode))
         fail_to_read(layer->model, "it is not a regular file");
     constants->file_size = status.st_size;
-}
 
-static void read_bytes(const Model *model, void *bytes, int64_t offset, int64_t size) {
-    for (int64_t done = 0; done < size;) {
-        ssize_t count = pread(model->constants->file, (char *)bytes + done, (size_t)(size - done),
-                              offset + done);
-        if (count == 0 || (count < 0 && errno != EINTR))
-            fail_to_read(model, count == 0 ? "it has become shorter" : strerror(errno));
-        done += max64(count, 0);
-    }
+    char start[sizeof LFS_POINTER] = {0};
+    read_bytes(layer->model, start, 0, min64(status.st_size, sizeof start - 1));
+    if (strcmp(start, LFS_POINTER) == 0)
+        fail_to_read(layer->model, "it is a Git LFS pointer; fetch the file with git lfs pull");
 }
 
 static int64_t stored_bytes(const Encoding *encoding, int64_t count) {

@@ -32,7 +32,7 @@ struct Layer {
     Model *model;
     const Element *element, *data;
     const char *name, *type_name, *place;
-    int opset; // 0 for an extension
+    int opset; // 0 for an extension, or one that is too new
     PortList inputs, outputs;
     const LayerType *type;
     // While it is lowered:

@@ -6,34 +6,20 @@
 
 #include "frontend/openvino/mapping.h"
 #include "frontend/openvino/model.h"
-
-// Each taken name maps to the count of its numbered variants.
-static bool claim(Model *model, const char *name) {
-    if (!*name || map_get(&model->names, name))
-        return false;
-    map_put(model->context, &model->names, name, NEW(model->context, int));
-    return true;
-}
+#include "ir/spelling.h"
 
 const char *unique_name(Model *model, const char *name) {
-    Context *context = model->context;
-    const char *stem = intern_string(context, *name ? name : "unnamed"), *unique = stem;
-    while (!claim(model, unique)) {
-        int *variants = map_get(&model->names, stem);
-        unique = intern_string(context, format(context, "%s_%d", stem, ++*variants + 1));
-    }
-    return unique;
+    return claim_name(model->context, &model->names, *name ? name : "unnamed");
 }
 
 static void offer(Port *port, const char *name) {
-    Context *context = port->layer->context;
-    name = intern_string(context, name);
-    if (!claim(port->layer->model, name))
+    Model *model = port->layer->model;
+    if (!*name || map_get(&model->names, intern_string(model->context, name)))
         return;
     if (port->name)
-        PUSH(context, port->aliases, name);
+        PUSH(model->context, port->aliases, unique_name(model, name));
     else
-        port->name = name;
+        port->name = unique_name(model, name);
 }
 
 // Commas separate the names, unless they follow a backslash.
@@ -84,6 +70,30 @@ static Map ports_by_mapping_key(const Model *model) {
     return ports;
 }
 
+// As in "split:1".
+static bool is_later_output(Context *context, const MappingEntry *entry) {
+    const char *stem = format(context, "%s:", entry->operation);
+    return strncmp(entry->tensor, stem, strlen(stem)) == 0 &&
+           strcmp(entry->tensor + strlen(stem), "0") != 0;
+}
+
+// An operation's name stands for its output, unless the mapping shows that it has several.
+static void offer_operation_names(Context *context, Mapping mapping, const Map *ports) {
+    Map keys = {0}, has_several = {0};
+    EACH (entry, mapping) {
+        const char *key = mapping_key(context, entry->layer, entry->port);
+        const char *earlier = map_get(&keys, entry->operation);
+        if ((earlier && earlier != key) || is_later_output(context, entry))
+            map_put(context, &has_several, entry->operation, entry);
+        map_put(context, &keys, entry->operation, key);
+    }
+    EACH (entry, mapping) {
+        Port *port = map_get(ports, map_get(&keys, entry->operation));
+        if (port && !map_get(&has_several, entry->operation))
+            offer(port, entry->operation);
+    }
+}
+
 typedef struct {
     Model *model;
     const char *path;
@@ -104,6 +114,7 @@ static void offer_framework_names(void *argument) {
         offer(port, entry->label);
         offer(port, entry->tensor);
     }
+    offer_operation_names(context, mapping, &ports);
     if (!is_used)
         warn(context, file->path, "none of its entries names a layer of this model");
 }

@@ -37,6 +37,8 @@ TEST(a_broken_model_is_refused_with_its_place_and_cause) {
         {"</input><output><port id=\"100\" of=\"n2\"",
          "<port id=\"7\"/></input><output><port id=\"100\"", "no edge leads to its port 7"},
         {"type=\"Result\"", "type=\"Abs\"", "the model has no Result layer"},
+        {"Add\" version=\"opset1", "Add\" version=\"opset99",
+         "unsupported layer:\n  Add (opset99)"},
         {"type=\"Add\"", "type=\"Abs\"", "it has 2 inputs, but takes at most 1"},
         {"type=\"Add\"", "type=\"Concat\"", "the attribute \"axis\" is missing"},
         {"of=\"n2\">", "><dim>3</dim><dim>5</dim>",
@@ -104,6 +106,9 @@ TEST(missing_weights_are_named) {
     Draft *draft = small_model(context, "2");
     draft->weights.count = 0;
     EXPECT_CONTAINS(draft_refusal(draft, draft_xml(draft)), "model.bin: No such file");
+    const char *stub = "version https://git-lfs.github.com/spec/v1\n";
+    write_beside(draft, "model.bin", stub, strlen(stub));
+    EXPECT_CONTAINS(draft_refusal(draft, draft_xml(draft)), "model.bin: it is a Git LFS pointer");
 }
 
 TEST(a_shape_that_depends_on_data_is_refused) {

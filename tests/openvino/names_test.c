@@ -69,6 +69,21 @@ TEST(the_mapping_beside_a_model_gives_aliases_and_labels) {
     CU_ASSERT(answers_to(relu, "/relu_é") && !answers_to(relu, "net/relu"));
 }
 
+TEST(an_operation_with_one_output_stands_for_it) {
+    Draft *draft = chain(context);
+    write_mapping(draft, "model.mapping",
+                  "<mapping><map><framework name='one' output_port_id='a'/>"
+                  "<IR name='n1' output_port_id='100'/></map>"
+                  "<map><framework name='two' output_port_id='b'/>"
+                  "<IR name='n2' output_port_id='100'/></map>"
+                  "<map><framework name='two' output_port_id='c'/>"
+                  "<IR name='n1' output_port_id='100'/></map></mapping>");
+    StageList stages = read_draft(draft, draft_xml(draft))->stages;
+    CU_ASSERT(answers_to(stages.items[0]->tensor, "one"));
+    EACH (stage, stages)
+        CU_ASSERT(!answers_to((*stage)->tensor, "two"));
+}
+
 TEST(a_broken_mapping_is_an_error_only_when_it_is_asked_for) {
     Draft *draft = chain(context);
     const char *path = write_mapping(draft, "model.mapping", "<mapping>\n<map/></mapping>");
