@@ -1,6 +1,7 @@
 #include "frontend/operand.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "ir/spelling.h"
 
@@ -15,6 +16,9 @@ Operand operand_of_number(const Program *program, double number) {
             fail(context, FAULT_INPUT, NULL, "%s is not an integer, and the element type is i32",
                  number_text(context, number, false));
         number = (int32_t)(uint32_t)(int64_t)number;
+    } else if (program->type == TYPE_F32 && isfinite(number) && isinf((float)number)) {
+        warn(context, NULL, "%s is too large for f32, and becomes infinite",
+             number_text(context, fabs(number), false));
     }
     return (Operand){.value = value_constant(context, number)};
 }

@@ -5,6 +5,9 @@
 
 #include "ir/program.h"
 
+// What is shared in the source is translated once for each scope of variables that uses it.
+enum { MAX_TRANSLATIONS = 2 * MAX_NODES };
+
 // One of the two.
 typedef struct {
     const Index *index;

@@ -6,9 +6,6 @@
 #include "frontend/operand.h"
 #include "ir/spelling.h"
 
-// A shared node is translated once for each range that uses it.
-enum { MAX_TRANSLATIONS = 2 * MAX_NODES };
-
 // What a range, or a tensor's name, has become.
 typedef struct {
     Tensor *tensor;

@@ -8,7 +8,7 @@
 typedef struct Scope {
     struct Scope *outer;
     VarList vars;
-    Map meanings; // from a part's syntax to its Operand, which is empty while it is worked out
+    Map meanings; // from a part to its Operand, which is empty while it is worked out
 } Scope;
 
 typedef struct {
@@ -28,11 +28,14 @@ Symbol *find_symbol(const Namespace *names, const char *name, Place place) {
     return symbol;
 }
 
+static Part *find_part(const Translator *translator, const char *name) {
+    return map_get(&translator->stage->parts_by_name, name);
+}
+
 // Parts nest, so the parser's limit on one formula does not bound the walks here.
 static void go_deeper(Translator *translator, const Syntax *syntax) {
     if (++translator->depth > 2 * MAX_DEPTH)
-        fail(translator->context, FAULT_LIMIT, place_text(translator->context, syntax->place),
-             "a formula is more than %d levels deep; split it into stages", MAX_DEPTH);
+        fail_for_depth(translator->context, syntax->place);
 }
 
 static void take_range_from(Translator *translator, Range *range, const Syntax *load, int axis) {
@@ -57,11 +60,10 @@ static void infer_range(Translator *translator, Range *range, const Syntax *synt
         if (inner->name == range->name)
             return;
     go_deeper(translator, syntax);
-    const Syntax *part =
-        syntax->kind == SYNTAX_NAME ? map_get(&translator->stage->parts, syntax->name) : NULL;
+    const Part *part = syntax->kind == SYNTAX_NAME ? find_part(translator, syntax->name) : NULL;
     if (part && !map_get(seen, part)) {
         map_put(translator->context, seen, part, part);
-        infer_range(translator, range, part, seen);
+        infer_range(translator, range, part->formula, seen);
     }
     for (int i = 0; i < syntax->children.count; i++) {
         const Syntax *child = syntax->children.items[i];
@@ -86,7 +88,7 @@ static bool is_taken(const Translator *translator, const char *name) {
     while (outermost->outer)
         outermost = outermost->outer;
     return find_in(translator->scope->vars, name) || find_in(outermost->vars, name) ||
-           map_get(&translator->stage->parts, name);
+           find_part(translator, name);
 }
 
 static void declare_var(Translator *translator, Range range, const Syntax *body) {
@@ -145,14 +147,15 @@ static Operand translate_load(Translator *translator, const Syntax *load) {
                         load->padding.items ? load->padding.items : symbol->padding);
 }
 
-static Operand translate_part(Translator *translator, const Syntax *use, const Syntax *part) {
+static Operand translate_part(Translator *translator, const Syntax *use, Part *part) {
     Operand *meaning = map_get(&translator->scope->meanings, part);
     if (meaning && !meaning->index && !meaning->value)
         FAIL_AT(translator->context, use->place, "%s is defined in terms of itself", use->name);
     if (!meaning) {
         meaning = NEW(translator->context, Operand);
         map_put(translator->context, &translator->scope->meanings, part, meaning);
-        *meaning = translate(translator, part);
+        *meaning = translate(translator, part->formula);
+        part->is_used = true;
     }
     return *meaning;
 }
@@ -163,7 +166,7 @@ static Operand translate_name(Translator *translator, const Syntax *syntax) {
         if (var)
             return operand_of_var(translator->context, var);
     }
-    const Syntax *part = map_get(&translator->stage->parts, syntax->name);
+    Part *part = find_part(translator, syntax->name);
     if (part)
         return translate_part(translator, syntax, part);
     if (!map_get(&translator->names->symbols, syntax->name))
@@ -228,6 +231,10 @@ static Operand translate_reduction(Translator *translator, const Syntax *syntax)
 static Operand translate(Translator *translator, const Syntax *syntax) {
     go_deeper(translator, syntax);
     translator->names->place = syntax->place;
+    if (++translator->names->translations > MAX_TRANSLATIONS)
+        fail(translator->context, FAULT_LIMIT, NULL,
+             "the formulas have more than %d parts, counted once for each reduction that uses them",
+             MAX_TRANSLATIONS);
     Operand operand = {0};
     switch (syntax->kind) {
     case SYNTAX_INTEGER:
@@ -250,5 +257,11 @@ static Operand translate(Translator *translator, const Syntax *syntax) {
 
 const Value *stage_meaning(Namespace *names, const StageSyntax *syntax, VarList *vars) {
     Translator translator = {.context = names->program->context, .names = names, .stage = syntax};
-    return translate_scope(&translator, syntax->ranges, syntax->body, vars);
+    const Value *value = translate_scope(&translator, syntax->ranges, syntax->body, vars);
+    // Nothing has checked the formula of an unused part, and its name is probably misspelt.
+    EACH (part, syntax->parts)
+        if (!(*part)->is_used)
+            FAIL_AT(translator.context, (*part)->place, "%s does not use its part %s", syntax->name,
+                    (*part)->name);
+    return value;
 }

@@ -16,14 +16,24 @@ typedef struct {
 typedef struct {
     Program *program;
     Map symbols;
+    int translations;
     Place place; // what is being worked on, for the faults of ir/, which know no place
 } Namespace;
+
+// where name = formula
+typedef struct {
+    const char *name;
+    Place place;
+    const Syntax *formula;
+    bool is_used;
+} Part;
 
 typedef struct {
     const char *name;
     RangeList ranges;
     const Syntax *body;
-    Map parts; // from the names that `where` gives, to their syntax
+    LIST(Part *) parts;
+    Map parts_by_name;
 } StageSyntax;
 
 Symbol *find_symbol(const Namespace *names, const char *name, Place place);

@@ -87,7 +87,8 @@ static void read_data(Reader *reader, Tensor *tensor) {
     tensor->is_constant = true;
 }
 
-// declaration = ["const"] name ":" type ["[" extents "]"] [padding] ["=" (data | "...")]
+// declaration = ["const"] tensor ["=" data] | tensor "=" "..."
+// tensor = name ":" type ["[" extents "]"] [padding]
 static void read_declaration(Reader *reader, Token name, bool is_constant) {
     Lexer *lexer = &reader->parser.lexer;
     lexer_expect(lexer, ":");
@@ -98,21 +99,25 @@ static void read_declaration(Reader *reader, Token name, bool is_constant) {
     if (!lexer_accept(lexer, "=")) {
         tensor->is_constant = is_constant;
         program_add_input(reader->names.program, tensor);
-    } else if (!lexer_accept(lexer, "...")) {
+    } else if (is_constant || !lexer_accept(lexer, "...")) {
         read_data(reader, tensor);
     }
 }
 
 // parts = {"where" name "=" formula}
-static void read_parts(Reader *reader, Map *parts) {
+static void read_parts(Reader *reader, StageSyntax *stage) {
     Lexer *lexer = &reader->parser.lexer;
     while (lexer_accept(lexer, "where")) {
-        Place place = lexer->token.place;
-        const char *name = lexer_name(lexer, "a name");
-        if (map_get(parts, name))
-            FAIL_AT(reader->context, place, "the name %s is already used in this stage", name);
+        Part *part = NEW(reader->context, Part);
+        part->place = lexer->token.place;
+        part->name = lexer_name(lexer, "a name");
+        if (map_get(&stage->parts_by_name, part->name))
+            FAIL_AT(reader->context, part->place, "the name %s is already used in this stage",
+                    part->name);
         lexer_expect(lexer, "=");
-        map_put(reader->context, parts, name, parse_formula(&reader->parser));
+        part->formula = parse_formula(&reader->parser);
+        PUSH(reader->context, stage->parts, part);
+        map_put(reader->context, &stage->parts_by_name, part->name, part);
     }
 }
 
@@ -140,7 +145,7 @@ static void read_stage(Reader *reader, Token name) {
     IntegerList padding = parse_padding(lexer, stage.ranges.count);
     lexer_expect(lexer, "=");
     stage.body = parse_formula(&reader->parser);
-    read_parts(reader, &stage.parts);
+    read_parts(reader, &stage);
     lexer_end_statement(lexer);
 
     VarList vars;

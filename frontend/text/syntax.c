@@ -5,8 +5,7 @@
 
 static const Syntax *parse_factor(Parser *parser);
 
-static _Noreturn void fail_for_depth(const Parser *parser, Place place) {
-    Context *context = parser->lexer.context;
+void fail_for_depth(Context *context, Place place) {
     fail(context, FAULT_LIMIT, place_text(context, place),
          "a formula is more than %d levels deep; split it into stages", MAX_DEPTH);
 }
@@ -23,7 +22,7 @@ static Syntax *new_syntax(Parser *parser, SyntaxKind kind, Place place) {
 
 static void add_child(Parser *parser, Syntax *parent, const Syntax *child) {
     if (child->depth >= MAX_DEPTH)
-        fail_for_depth(parser, parent->place);
+        fail_for_depth(parser->lexer.context, parent->place);
     parent->depth = (int)max64(parent->depth, child->depth + 1);
     PUSH(parser->lexer.context, parent->children, child);
 }
@@ -169,7 +168,7 @@ static const Syntax *parse_negation(Parser *parser) {
 // All recursion comes through here.
 static const Syntax *descend(Parser *parser, const Syntax *(*parse)(Parser *)) {
     if (++parser->depth > 2 * MAX_DEPTH)
-        fail_for_depth(parser, parser->lexer.token.place);
+        fail_for_depth(parser->lexer.context, parser->lexer.token.place);
     const Syntax *syntax = parse(parser);
     parser->depth--;
     return syntax;

@@ -53,4 +53,6 @@ IntegerList parse_extents(Lexer *lexer);
 // `pad [1, 0]` if it comes next, else an empty list.
 IntegerList parse_padding(Lexer *lexer, int rank);
 
+_Noreturn void fail_for_depth(Context *context, Place place);
+
 #endif

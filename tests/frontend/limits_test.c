@@ -55,6 +55,13 @@ TEST(an_index_that_doubles_is_refused) {
                     "an index has more than 10000 parts");
 }
 
+TEST(a_part_counts_once_for_each_reduction) {
+    const char *source = format(
+        context, "Y = %s0 where t = %s0 where u = 0", copies(context, "(sum(k:1) t) + ", 0, 32),
+        copies(context, format(context, "(%s0) + ", copies(context, "u + ", 0, 200)), 0, 200));
+    EXPECT_CONTAINS(outcome(context, source), "more than 2000000 parts, counted once for each");
+}
+
 TEST(thousands_of_stages_are_read_and_written) {
     const char *stages = copies(context, "T$[i:2] = T@[i] + 1\n", 0, 5000);
     const char *source = format(context, "T0: f32[2]\n%s", stages);

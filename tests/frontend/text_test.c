@@ -107,6 +107,14 @@ TEST(the_element_type_can_be_overridden) {
                 "W: i32[1] = [3]\nY[i:1] = W[i] + 1\n");
 }
 
+TEST(a_number_past_f32_is_warned_of) {
+    parse(context, "type f64; Y = 1e39");
+    parse(context, "Y = 3e38 + inf");
+    EXPECT_TEXT(warnings(context), "");
+    parse(context, "Y = -1e39");
+    EXPECT_TEXT(warnings(context), "1e+39 is too large for f32, and becomes infinite\n");
+}
+
 TEST(i32_has_no_fractions) {
     EXPECT_CONTAINS(outcome(context, "X: i32[2]\nY[i] = X[i] * 0.5"),
                     "input: line 2, column 15: 0.5 is not an integer");
@@ -144,6 +152,8 @@ TEST(text_errors_say_where_and_why) {
         {"é[i:4] = i−1", "2, column 11: expected the end of the line, but found '−', which is not"},
         {"Y = a where a = b where b = a", "2, column 29: a is defined in terms of itself"},
         {"Y = a where a = 1 where a = 2", "2, column 25: the name a is already used"},
+        {"Y = 1 where a = Z[9]", "2, column 13: Y does not use its part a"},
+        {"const Z: f32[2] = ...", "2, column 19: expected a number, but found '...'"},
         {"X[i:4] = 1", "2, column 1: X is already an input, at line 1, column 1"},
         {"Z: f64[2]", "2, column 4: a program has one element type, and above this it is f32"},
         {"Z: f16[2]", "2, column 4: expected f32, f64 or i32"},
