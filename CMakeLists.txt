@@ -23,6 +23,7 @@ endif()
 if(TEXC_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${TEXC_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${TEXC_SANITIZE})
+  add_compile_definitions(SANITIZED)
   # This check reads the bytes before a function, and generated code may begin a mapping.
   add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=function>)
 endif()

@@ -1,11 +1,14 @@
 #include "cli/arguments.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-typedef enum { FLAG, WORD, WORDS, CHOICE, COUNT, WHOLE, POSITIVE } Kind;
+#include "cli/text.h"
+
+typedef enum { FLAG, WORD, WORDS, CHOICE, COUNT, WHOLE, AMOUNT } Kind;
 
 typedef struct {
     const char *name;
@@ -20,25 +23,26 @@ typedef struct {
 
 static const Option options[] = {
     {"--as", "FORM", WORD, TAKES_FORM, FIELD(form),
-     "text (default), simplified, schedule, loops, llvm, asm, dot, json"},
-    {"--trace", "", FLAG, TAKES_FORM, FIELD(trace), "print the program after each pass"},
+     "text (default), json, dot, simplified, trace, schedule, loops, llvm or asm"},
+    {"--trace", "", FLAG, TAKES_FORM, FIELD(trace),
+     "print the program after each pass, and then any --as form"},
     {"-o", "NAME.o", WORD, TAKES_OBJECT, FIELD(object), "the object; its header is NAME.h"},
     {"--name", "NAME", WORD, TAKES_OBJECT, FIELD(name), "what the header's functions begin with"},
     {"--vs", "RIVAL", WORDS, TAKES_TIMING, FIELD(rivals),
      "race onednn, openblas, naive, a .c file or a shared library"},
-    {"--time", "SECONDS", POSITIVE, TAKES_TIMING, FIELD(time),
+    {"--time", "SECONDS", AMOUNT, TAKES_TIMING, FIELD(time),
      "how long to time each contestant (default 1)"},
-    {"--csv", "", FLAG, TAKES_TIMING, FIELD(csv), "print the table as CSV"},
-    {"--plot", "OUT.svg", WORD, TAKES_TIMING, FIELD(plot), "draw the table as a chart"},
-    {"--input", "NAME=X", WORDS, TAKES_PROGRAM, FIELD(inputs),
-     "a .npy file, or random (default), iota, ones or zeros"},
+    {"--csv", "", FLAG, TAKES_TIMING, FIELD(csv), "print the results as CSV"},
+    {"--plot", "OUT.svg", WORD, TAKES_TIMING, FIELD(plot), "draw the results as a chart"},
     {"--output", "[NAME=]PATH", WORDS, TAKES_OUTPUT, FIELD(outputs),
      "write an output, or any named tensor, as .npy"},
+    {"--input", "NAME=X", WORDS, TAKES_PROGRAM, FIELD(inputs),
+     "a .npy file, or random (default), iota, ones or zeros"},
     {"--const", "NAME", WORDS, TAKES_PROGRAM, FIELD(constants),
      "this input never changes: work on it alone is done once"},
     {"--seed", "N", WHOLE, TAKES_PROGRAM, FIELD(seed), "the seed of random inputs (default 0)"},
     {"--threads", "N", COUNT, TAKES_PROGRAM, FIELD(threads),
-     "default: the CPUs that affinity and the cgroup quota allow"},
+     "how many threads to use (default: the CPUs that affinity and the cgroup quota allow)"},
     {"--dtype", "f32|f64|i32", CHOICE, TAKES_PROGRAM, FIELD(dtype),
      "the element type, in place of the file's"},
     {"--math", "precise|fast", CHOICE, TAKES_PROGRAM, FIELD(math),
@@ -46,17 +50,17 @@ static const Option options[] = {
     {"--cpu", "NAME", WORD, TAKES_PROGRAM, FIELD(cpu), "compile for this CPU, such as x86-64-v3"},
     {"--as-written", "", FLAG, TAKES_PROGRAM, FIELD(as_written),
      "keep every stage of the file as its own kernel"},
-    {"--tune", "SECONDS", POSITIVE, TAKES_PROGRAM, FIELD(tune),
+    {"--tune", "SECONDS", AMOUNT, TAKES_PROGRAM, FIELD(tune),
      "time the most promising schedules and keep the fastest"},
     {"--shape", "NAME=1,3,8,8", WORDS, TAKES_PROGRAM, FIELD(shapes),
      "fix the dynamic dimensions of a model's input"},
     {"--mapping", "FILE", WORD, TAKES_PROGRAM, FIELD(mapping),
      "a model's .mapping file (default: the one beside it)"},
-    {"--check", "", FLAG, TAKES_CHECK, FIELD(check),
+    {"--check", "", FLAG, TAKES_INSPECTION, FIELD(check),
      "compare with the reference interpreter (sampled when large)"},
-    {"--profile", "", FLAG, TAKES_CHECK, FIELD(profile), "give the time of each stage"},
-    {"--tolerance", "X", POSITIVE, TAKES_RUNNING, FIELD(tolerance),
-     "the relative error that a comparison allows"},
+    {"--profile", "", FLAG, TAKES_INSPECTION, FIELD(profile), "give the time of each stage"},
+    {"--tolerance", "X", AMOUNT, TAKES_RUNNING, FIELD(tolerance),
+     "the relative error that a comparison of floats allows"},
     {"--perf-map", "", FLAG, TAKES_RUNNING, FIELD(perf_map), "name the generated code for perf"},
     {"--json", "", FLAG, TAKES_JSON, FIELD(json), "print one JSON object"},
     {"--help", "", FLAG, ~0U, FIELD(help), "print this help"},
@@ -94,11 +98,11 @@ static int64_t parse_whole(Scope *scope, const Option *option, const char *value
     return number;
 }
 
-static double parse_positive(Scope *scope, const Option *option, const char *value) {
+static double parse_amount(Scope *scope, const Option *option, const char *value) {
     char *end = NULL;
     double number = strtod(value, &end);
-    if (*end || !(number > 0 && number < 1e9))
-        scope_fail(scope, "%s takes a positive number, not '%s'", option->name, value);
+    if (*end || !(number >= 0 && number < 1e9))
+        scope_fail(scope, "%s takes a number from 0, not '%s'", option->name, value);
     return number;
 }
 
@@ -118,12 +122,12 @@ static void store(Scope *scope, Arguments *arguments, const Option *option, cons
     case CHOICE: *(int *)field = parse_choice(scope, option, value); break;
     case COUNT:
     case WHOLE: *(int64_t *)field = parse_whole(scope, option, value); break;
-    case POSITIVE: *(double *)field = parse_positive(scope, option, value); break;
+    case AMOUNT: *(double *)field = parse_amount(scope, option, value); break;
     }
 }
 
 Arguments parse_arguments(Scope *scope, const char *command, unsigned groups, Words words) {
-    Arguments arguments = {0};
+    Arguments arguments = {.time = 1, .tolerance = NAN};
     bool options_ended = false;
     for (int i = 0; i < words.count; i++) {
         const char *word = words.items[i];
@@ -149,11 +153,25 @@ Arguments parse_arguments(Scope *scope, const char *command, unsigned groups, Wo
     return arguments;
 }
 
+static void print_option(const Option *option) {
+    enum { INDENT = 24 };
+    int column = printf("  %s %s", option->name, option->value);
+    for (const char *word = option->help; *word;) {
+        int length = (int)strcspn(word, " ");
+        if (column + 1 + length > PAGE_WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        column += printf("%*s %.*s", column < INDENT ? INDENT - column : 0, "", length, word);
+        word += length + (word[length] == ' ');
+    }
+    putchar('\n');
+}
+
 void print_options(unsigned groups) {
     for (const Option *option = options; option < options + LENGTH(options); option++)
         if (option->group & groups)
-            printf("  %s %-*s %s\n", option->name, 21 - (int)strlen(option->name), option->value,
-                   option->help);
+            print_option(option);
 }
 
 Assignment split_assignment(Scope *scope, const char *word) {

@@ -9,9 +9,9 @@
 // Options come in groups, and each command takes some of the groups.
 enum {
     TAKES_PROGRAM = 1 << 0, // how to read and compile a program
-    TAKES_RUNNING = 1 << 1,
+    TAKES_RUNNING = 1 << 1, // of any command that runs one
     TAKES_OUTPUT = 1 << 2,
-    TAKES_CHECK = 1 << 3,
+    TAKES_INSPECTION = 1 << 3, // --check and --profile
     TAKES_JSON = 1 << 4,
     TAKES_FORM = 1 << 5,
     TAKES_TIMING = 1 << 6,
@@ -23,7 +23,7 @@ typedef struct {
     int count;
 } Words;
 
-// What was not given is NULL, 0 or empty.
+// What was not given is NULL, 0 or empty, but for `time`, which is 1, and `tolerance`, NaN.
 typedef struct {
     Words operands;
     Words inputs, outputs, constants, shapes, rivals;

@@ -1,24 +1,6 @@
 #include "cli/array.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "cli/text.h"
-
-enum { CACHE_LINE = 64, HUGE_BUFFER = 4 << 20 };
-
-void *allocate_buffer(Scope *scope, size_t bytes) {
-    void *data = NULL;
-    if (posix_memalign(&data, CACHE_LINE, bytes ? bytes : 1) != 0)
-        scope_fail(scope, "out of memory: cannot allocate %s", bytes_text(scope, (double)bytes));
-    if (bytes >= HUGE_BUFFER) {
-        size_t to_page = -(uintptr_t)data % (size_t)sysconf(_SC_PAGESIZE);
-        madvise((char *)data + to_page, bytes - to_page, MADV_HUGEPAGE);
-    }
-    return scope_own(scope, data, free);
-}
 
 Array array_like(const texc_tensor *tensor) {
     return (Array){.name = texc_tensor_name(tensor),

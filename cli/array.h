@@ -4,8 +4,6 @@
 
 #include <texc.h>
 
-#include "cli/scope.h"
-
 typedef struct {
     const char *name;
     texc_dtype dtype;
@@ -15,8 +13,6 @@ typedef struct {
     void *data;
 } Array;
 
-// Aligned to a cache line, on huge pages if it is large, and not initialised.
-void *allocate_buffer(Scope *scope, size_t bytes);
 // Without data.
 Array array_like(const texc_tensor *tensor);
 size_t array_bytes(Array array);

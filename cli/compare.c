@@ -13,7 +13,7 @@ enum { LEAST_SAMPLE = 64, LARGEST_SAMPLE = 1 << 17 };
 static double tolerance_for(const Arguments *arguments, texc_dtype dtype) {
     if (dtype == TEXC_I32)
         return 0;
-    if (arguments->tolerance > 0)
+    if (!isnan(arguments->tolerance))
         return arguments->tolerance;
     double tolerance = dtype == TEXC_F64 ? 1e-11 : 1e-4;
     return arguments->math - 1 == TEXC_MATH_FAST ? 10 * tolerance : tolerance;
@@ -111,7 +111,7 @@ const char *difference_text(Scope *scope, Comparison comparison) {
 
 void json_comparison(Json *json, Comparison comparison) {
     json_bool(json, "same", !comparison.first);
-    json_number(json, "compared", (double)comparison.compared);
-    json_number(json, "different", (double)comparison.different);
+    json_integer(json, "compared", comparison.compared);
+    json_integer(json, "different", comparison.different);
     json_string(json, "first_difference", comparison.first);
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/files.h"
+#include "cli/drafts.h"
 #include "cli/subject.h"
 #include "cli/text.h"
 
@@ -10,20 +10,17 @@ static void free_object(void *object) {
     texc_object_free(object);
 }
 
-static Draft *draft_with(Scope *scope, const char *path, const void *bytes, size_t size) {
-    Draft *draft = draft_open(scope, path);
-    (void)fwrite(bytes, 1, size, draft_stream(draft));
-    draft_close(scope, draft);
-    return draft;
-}
-
-// Random weights in an object are rarely what was meant.
-static void note_random_constants(const Subject *subject) {
+// Random weights in an object are rarely what was meant, and nor are weights that are left out.
+static void note_surprises(const Subject *subject) {
     for (int i = 0; i < subject->input_count; i++) {
         const Input *input = &subject->inputs[i];
+        const char *name = input->array.name;
         if (input->is_constant && !input->source)
-            tell("note: the constant %s is random; --input %s=FILE.npy gives its values",
-                 input->array.name, input->array.name);
+            tell("note: the constant %s is random; --input %s=FILE.npy gives its values", name,
+                 name);
+        if (!input->is_constant && input->source && strcmp(input->source, "random") != 0)
+            tell("note: the values of %s are not in the object; --const %s puts them there", name,
+                 name);
     }
 }
 
@@ -35,6 +32,8 @@ static Status compile(Scope *scope, const Arguments *arguments) {
     const char *stem = scope_format(scope, "%.*s", (int)length - 2, path);
     const char *slash = strrchr(stem, '/');
     const char *name = arguments->name ? arguments->name : slash ? slash + 1 : stem;
+    const char *paths[] = {path, scope_format(scope, "%s.h", stem)};
+    Drafts *drafts = drafts_new(scope, paths, LENGTH(paths));
 
     Subject *subject = subject_load(scope, arguments, arguments->operands.items[0]);
     subject_bind_constants(subject);
@@ -44,15 +43,11 @@ static Status compile(Scope *scope, const Arguments *arguments) {
     if (!object)
         subject_fail(subject, error);
     scope_own(scope, object, free_object);
-    note_random_constants(subject);
+    note_surprises(subject);
 
-    const char *header = texc_object_header(object);
-    Draft *drafts[] = {
-        draft_with(scope, path, texc_object_bytes(object), texc_object_size(object)),
-        draft_with(scope, scope_format(scope, "%s.h", stem), header, strlen(header)),
-    };
-    for (int i = 0; i < LENGTH(drafts); i++)
-        draft_commit(scope, drafts[i]);
+    (void)fwrite(texc_object_bytes(object), 1, texc_object_size(object), drafts_next(drafts));
+    (void)fputs(texc_object_header(object), drafts_next(drafts));
+    drafts_commit(drafts);
     return STATUS_OK;
 }
 

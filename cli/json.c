@@ -1,5 +1,6 @@
 #include "cli/json.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +13,8 @@ static void print_quoted(const char *text) {
         int length = utf8_length(text);
         if (length == 0)
             printf("\\ufffd");
-        else if ((unsigned char)*text < ' ')
-            printf("\\u%04x", (unsigned)*text);
+        else if (is_control(text)) // whose last byte is its code
+            printf("\\u%04x", (unsigned char)text[length - 1]);
         else
             printf("%s%.*s", *text == '"' || *text == '\\' ? "\\" : "", length, text);
         text += length ? length : 1;
@@ -53,6 +54,11 @@ void json_string(Json *json, const char *key, const char *value) {
         printf("null");
 }
 
+void json_integer(Json *json, const char *key, int64_t value) {
+    start_value(json, key);
+    printf("%" PRId64, value);
+}
+
 void json_number(Json *json, const char *key, double value) {
     start_value(json, key);
     char digits[32];
@@ -63,9 +69,7 @@ void json_number(Json *json, const char *key, double value) {
 }
 
 void json_figure(Json *json, const char *key, double value) {
-    char digits[32];
-    (void)snprintf(digits, sizeof digits, "%.6g", value);
-    json_number(json, key, value == floor(value) ? value : strtod(digits, NULL));
+    json_number(json, key, significant(value));
 }
 
 void json_bool(Json *json, const char *key, bool value) {

@@ -3,6 +3,7 @@
 #define TEXC_CLI_JSON_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
     int depth;
@@ -14,8 +15,9 @@ void json_open(Json *json, const char *key, char bracket);
 void json_close(Json *json, char bracket);
 // NULL, NaN and the infinities are null.
 void json_string(Json *json, const char *key, const char *value);
+void json_integer(Json *json, const char *key, int64_t value);
 void json_number(Json *json, const char *key, double value);
-// A measurement, without the digits that mean nothing.
+// A measurement: see `significant`.
 void json_figure(Json *json, const char *key, double value);
 void json_bool(Json *json, const char *key, bool value);
 

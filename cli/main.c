@@ -22,11 +22,11 @@ static void print_overview(void) {
     for (int i = 0; i < LENGTH(commands); i++)
         printf("  %-8s %s\n", commands[i]->name, commands[i]->summary);
     printf("\nA FILE is in the text notation, JSON or OpenVINO IR; - is standard input.\n"
-           "The exit status is 0, 1 if a comparison fails, or 2 for bad input or usage.\n\n"
+           "The exit status is 0, 1 if a comparison fails, or 2 for any error.\n\n"
            "examples:\n");
     for (int i = 0; i < LENGTH(commands); i++)
         printf("%.*s\n", (int)strcspn(commands[i]->examples, "\n"), commands[i]->examples);
-    printf("\ntexc COMMAND --help lists a command's options, and texc --version the version.\n");
+    printf("\ntexc COMMAND --help lists its options, and texc --version gives the version.\n");
 }
 
 static void print_help(const Command *command) {
@@ -62,12 +62,15 @@ static void dispatch(Scope *scope, void *state) {
                 start(scope, commands[i], (Words){words.items + 1, words.count - 1});
             return;
         }
-    if (strcmp(first, "--version") == 0)
-        printf("texc %s\n", texc_version());
-    else if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0)
-        print_overview();
-    else
+    bool wants_version = strcmp(first, "--version") == 0;
+    if (!wants_version && strcmp(first, "--help") != 0 && strcmp(first, "-h") != 0)
         scope_fail(scope, "'%s' is not a command; see texc --help", first);
+    if (words.count > 1)
+        scope_fail(scope, "%s takes nothing after it; see texc COMMAND --help", first);
+    if (wants_version)
+        printf("texc %s\n", texc_version());
+    else
+        print_overview();
 }
 
 int main(int argc, char **argv) {

@@ -1,9 +1,9 @@
 // texc map: look names up in an OpenVINO .mapping file, in either direction.
-#include <string.h>
 #include <texc.h>
 
 #include "cli/commands.h"
 #include "cli/json.h"
+#include "cli/reading.h"
 #include "cli/subject.h"
 #include "cli/table.h"
 
@@ -51,12 +51,13 @@ static void json_entries(const char *path, const texc_mapping *mapping) {
 static Status map(Scope *scope, const Arguments *arguments) {
     const char *path = arguments->operands.items[0];
     texc_error *error = NULL;
-    texc_mapping *mapping = texc_mapping_load(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &error);
+    texc_mapping *mapping =
+        texc_mapping_load(is_standard_input(path) ? "/dev/stdin" : path, &error);
     if (mapping && arguments->operands.count > 1)
         mapping = texc_mapping_find(scope_own(scope, mapping, free_mapping),
                                     arguments->operands.items[1], &error);
     if (!mapping)
-        fail_in_file(scope, path, error);
+        fail_in_file(scope, file_title(path), error);
     scope_own(scope, mapping, free_mapping);
     if (arguments->json)
         json_entries(path, mapping);
@@ -71,7 +72,7 @@ const Command map_command = {
     .least_operands = 1,
     .most_operands = 2,
     .groups = TAKES_JSON,
-    .summary = "Look up a model's layers by their source framework's names, or the reverse",
+    .summary = "Look up a model's layers by their framework's names, or the reverse",
     .examples = "  texc map model.mapping MobilenetV2/Conv/Relu6\n"
                 "  texc map model.mapping --json\n",
     .run = map,

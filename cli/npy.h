@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cli/array.h"
+#include "cli/scope.h"
 
 // Fills `array` from a file of the same shape, of any real type, byte order and axis order.
 // Gives the number of elements that had to be rounded. `path` is for messages.

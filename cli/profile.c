@@ -51,7 +51,7 @@ void json_profile(Json *json, Profile profile) {
         StageTime stage = profile.stages[i];
         json_open(json, NULL, '{');
         json_string(json, "stage", stage.name);
-        json_figure(json, "ms", stage.seconds * 1e3);
+        json_figure(json, "median_ms", stage.seconds * 1e3);
         json_figure(json, "gflops", stage.flops / stage.seconds * 1e-9);
         json_close(json, '}');
     }

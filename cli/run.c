@@ -1,9 +1,10 @@
 // texc run: compile a file, run it, and say what came out.
 #include <inttypes.h>
+#include <math.h>
 
 #include "cli/commands.h"
 #include "cli/compare.h"
-#include "cli/files.h"
+#include "cli/drafts.h"
 #include "cli/npy.h"
 #include "cli/profile.h"
 #include "cli/table.h"
@@ -35,18 +36,11 @@ static double time_run(Scope *scope, Compiled *compiled) {
     return stopwatch_read(&watch).median;
 }
 
-static void write_outputs(Scope *scope, const Compiled *compiled) {
+static void write_outputs(Scope *scope, Drafts *drafts, const Compiled *compiled) {
     const Subject *subject = compiled->subject;
-    int count = subject->arguments->outputs.count;
-    Draft **drafts = ALLOCATE(scope, Draft *, count);
-    for (int i = 0; i < count; i++) {
-        drafts[i] = draft_open(scope, subject->destinations[i].path);
-        npy_write(scope, draft_stream(drafts[i]),
-                  compiled->outputs[subject->destinations[i].output]);
-        draft_close(scope, drafts[i]);
-    }
-    for (int i = 0; i < count; i++)
-        draft_commit(scope, drafts[i]);
+    for (int i = 0; i < subject->arguments->outputs.count; i++)
+        npy_write(scope, drafts_next(drafts), compiled->outputs[subject->saved_outputs[i]]);
+    drafts_commit(drafts);
 }
 
 // "C: f32[h:7, w:7]"
@@ -124,7 +118,7 @@ static void json_tensor(Json *json, const texc_tensor *tensor) {
     json_string(json, "dtype", dtype_name(texc_tensor_dtype(tensor)));
     json_open(json, "shape", '[');
     for (int axis = 0; axis < texc_tensor_rank(tensor); axis++)
-        json_number(json, NULL, (double)texc_tensor_shape(tensor)[axis]);
+        json_integer(json, NULL, texc_tensor_shape(tensor)[axis]);
     json_close(json, ']');
 }
 
@@ -158,15 +152,15 @@ static void json_run(const Run *run) {
     Json json = {0};
     json_open(&json, NULL, '{');
     json_string(&json, "file", subject->arguments->operands.items[0]);
-    json_number(&json, "seed", (double)subject->arguments->seed);
+    json_integer(&json, "seed", subject->arguments->seed);
     json_inputs(&json, subject);
     json_open(&json, "outputs", '[');
     for (int i = 0; i < subject->output_count; i++)
         json_output(&json, texc_program_output(subject->program, i), run->compiled->outputs[i]);
     json_close(&json, ']');
-    json_number(&json, "threads", texc_kernel_threads(run->compiled->kernel));
-    json_number(&json, "workspace_bytes",
-                (double)texc_kernel_workspace_bytes(run->compiled->kernel));
+    json_integer(&json, "threads", texc_kernel_threads(run->compiled->kernel));
+    json_integer(&json, "workspace_bytes",
+                 (int64_t)texc_kernel_workspace_bytes(run->compiled->kernel));
     json_figure(&json, "compile_ms", run->compiled->compile_seconds * 1e3);
     json_figure(&json, "run_ms", run->seconds * 1e3);
     json_figure(&json, "gflops", run->gflops);
@@ -181,7 +175,10 @@ static void json_run(const Run *run) {
 }
 
 static Status run_file(Scope *scope, const Arguments *arguments) {
+    if (!isnan(arguments->tolerance) && !arguments->check)
+        scope_fail(scope, "--tolerance needs --check");
     Subject *subject = subject_load(scope, arguments, arguments->operands.items[0]);
+    Drafts *drafts = drafts_new(scope, subject->saved_paths, arguments->outputs.count);
     Run run = {.scope = scope, .subject = subject, .compiled = subject_compile(subject)};
     run.seconds = time_run(scope, run.compiled);
     run.gflops = texc_kernel_flops(run.compiled->kernel) / run.seconds * 1e-9;
@@ -189,7 +186,7 @@ static Status run_file(Scope *scope, const Arguments *arguments) {
         compare_with_reference(run.compiled, &run.comparison);
     if (arguments->profile)
         run.profile = measure_profile(scope, run.compiled);
-    write_outputs(scope, run.compiled);
+    write_outputs(scope, drafts, run.compiled);
     (arguments->json ? json_run : print_run)(&run);
     return run.comparison.different ? STATUS_DIFFERENT : STATUS_OK;
 }
@@ -199,9 +196,9 @@ const Command run_command = {
     .operands = "FILE",
     .least_operands = 1,
     .most_operands = 1,
-    .groups = TAKES_PROGRAM | TAKES_RUNNING | TAKES_OUTPUT | TAKES_CHECK | TAKES_JSON,
+    .groups = TAKES_PROGRAM | TAKES_RUNNING | TAKES_OUTPUT | TAKES_INSPECTION | TAKES_JSON,
     .summary = "Compile a program and run it",
-    .examples = "  texc run conv.tx --input A=image.npy --input K=ones --output result.npy\n"
+    .examples = "  texc run conv.tx --input A=image.npy --input K=ones --output y.npy\n"
                 "  texc run conv.tx --const K --check\n"
                 "  texc run model.xml --shape x=1,3,224,224 --output conv1=tap.npy --profile\n",
     .run = run_file,

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/files.h"
 #include "cli/memory.h"
 #include "cli/npy.h"
+#include "cli/reading.h"
 #include "cli/text.h"
 #include "cli/timing.h"
 
@@ -79,17 +79,14 @@ static texc_options *make_options(Scope *scope, const Arguments *arguments, Prog
     return options;
 }
 
-static void read_program(Subject *subject) {
+static void read_program(Subject *subject, const char *path) {
     texc_error *error = NULL;
-    bool is_piped = strcmp(subject->path, "-") == 0;
+    bool is_piped = is_standard_input(path);
     Bytes source = is_piped ? read_standard_input(subject->scope) : (Bytes){0};
     double start = now();
-    if (is_piped) {
-        subject->path = "standard input";
-        subject->program = texc_program_parse(source.data, source.size, subject->options, &error);
-    } else {
-        subject->program = texc_program_load(subject->path, subject->options, &error);
-    }
+    subject->program = is_piped
+                           ? texc_program_parse(source.data, source.size, subject->options, &error)
+                           : texc_program_load(path, subject->options, &error);
     subject->load_seconds = now() - start;
     if (!subject->program)
         subject_fail(subject, error);
@@ -127,7 +124,8 @@ static void supply_inputs(Subject *subject) {
 static void expose_outputs(Subject *subject) {
     Words words = subject->arguments->outputs;
     int own_outputs = texc_program_output_count(subject->program);
-    subject->destinations = ALLOCATE(subject->scope, Destination, words.count);
+    subject->saved_paths = ALLOCATE(subject->scope, const char *, words.count);
+    subject->saved_outputs = ALLOCATE(subject->scope, int, words.count);
     for (int i = 0; i < words.count; i++) {
         Assignment output = split_assignment(subject->scope, words.items[i]);
         texc_error *error = NULL;
@@ -136,11 +134,15 @@ static void expose_outputs(Subject *subject) {
         if (!output.name && own_outputs != 1)
             scope_fail(subject->scope, "%s has %d outputs; choose one with --output NAME=%s",
                        subject->path, own_outputs, output.value);
-        if (output.name && !texc_program_expose(subject->program, output.name, &error))
+        if (output.name && !texc_program_expose(subject->program, output.name, &error)) {
+            if (strchr(output.name, '/'))
+                tell("note: a path with = in it needs a name first: --output NAME=%s",
+                     words.items[i]);
             subject_fail(subject, error);
-        subject->destinations[i] =
-            (Destination){output.name ? texc_program_find_output(subject->program, output.name) : 0,
-                          output.value};
+        }
+        subject->saved_paths[i] = output.value;
+        subject->saved_outputs[i] =
+            output.name ? texc_program_find_output(subject->program, output.name) : 0;
     }
     subject->output_count = texc_program_output_count(subject->program);
 }
@@ -171,35 +173,38 @@ static void describe_inputs(Subject *subject) {
 
 Subject *subject_load(Scope *scope, const Arguments *arguments, const char *path) {
     Subject *subject = ALLOCATE(scope, Subject, 1);
-    *subject = (Subject){
-        .scope = scope, .arguments = arguments, .path = path, .progress = progress_new(scope)};
+    *subject = (Subject){.scope = scope,
+                         .arguments = arguments,
+                         .path = file_title(path),
+                         .progress = progress_new(scope)};
     subject->options = make_options(scope, arguments, subject->progress);
-    read_program(subject);
+    read_program(subject, path);
     supply_inputs(subject);
     expose_outputs(subject);
     describe_inputs(subject);
     return subject;
 }
 
+static void read_input(Scope *scope, const char *path, Array array) {
+    FILE *stream = open_for_reading(scope, path);
+    const char *title = file_title(path);
+    int64_t rounded = npy_read(scope, stream, title, array);
+    if (rounded)
+        tell("note: %" PRId64 " of the %" PRId64 " values in %s lost precision in becoming %s",
+             rounded, array.count, title, dtype_name(array.dtype));
+    if (getc(stream) != EOF)
+        tell("note: %s has more after its array, which is ignored", title);
+}
+
 static void make_input(Subject *subject, int position) {
-    Scope *scope = subject->scope;
     Input *input = &subject->inputs[position];
     if (input->array.data)
         return;
-    input->array.data = allocate_buffer(scope, array_bytes(input->array));
+    input->array.data = allocate_buffer(subject->scope, array_bytes(input->array));
     subject->input_data[position] = input->array.data;
     const char *source = input->source ? input->source : "random";
-    if (array_fill(input->array, source, (uint64_t)subject->arguments->seed))
-        return;
-    int64_t rounded = npy_read(scope, open_for_reading(scope, source), source, input->array);
-    if (rounded)
-        tell("note: %" PRId64 " of the %" PRId64 " values in %s lost precision in becoming %s",
-             rounded, input->array.count, source, dtype_name(input->array.dtype));
-}
-
-static void reserve(Subject *subject, double bytes) {
-    require_memory(subject->scope, subject->path, subject->bytes_reserved + bytes);
-    subject->bytes_reserved += bytes;
+    if (!array_fill(input->array, source, (uint64_t)subject->arguments->seed))
+        read_input(subject->scope, source, input->array);
 }
 
 static double output_bytes(const Subject *subject) {
@@ -209,16 +214,17 @@ static double output_bytes(const Subject *subject) {
     return bytes;
 }
 
-static double unmade_input_bytes(const Subject *subject, bool only_constants) {
+// What has yet to be made, and for a constant the copy that compiling packs.
+static double input_bytes(const Subject *subject, bool only_constants) {
     double bytes = 0;
-    for (int i = 0; i < subject->input_count; i++)
-        if (!subject->input_data[i] && (subject->inputs[i].is_constant || !only_constants))
-            bytes += (double)array_bytes(subject->inputs[i].array);
+    for (const Input *input = subject->inputs; input < subject->inputs + subject->input_count;
+         input++)
+        if (input->is_constant || !only_constants)
+            bytes += (double)array_bytes(input->array) * (!input->array.data + input->is_constant);
     return bytes;
 }
 
-void subject_bind_constants(Subject *subject) {
-    reserve(subject, unmade_input_bytes(subject, true));
+static void make_constants(Subject *subject) {
     for (int i = 0; i < subject->input_count; i++)
         if (subject->inputs[i].is_constant) {
             make_input(subject, i);
@@ -227,8 +233,12 @@ void subject_bind_constants(Subject *subject) {
         }
 }
 
-Array *subject_new_outputs(Subject *subject, void ***data) {
-    reserve(subject, output_bytes(subject));
+void subject_bind_constants(Subject *subject) {
+    reserve_memory(subject->scope, subject->path, input_bytes(subject, true));
+    make_constants(subject);
+}
+
+static Array *make_outputs(Subject *subject, void ***data) {
     Array *outputs = ALLOCATE(subject->scope, Array, subject->output_count);
     *data = ALLOCATE(subject->scope, void *, subject->output_count);
     for (int i = 0; i < subject->output_count; i++) {
@@ -238,16 +248,16 @@ Array *subject_new_outputs(Subject *subject, void ***data) {
     return outputs;
 }
 
-// Before any of it is allocated, so that a refusal states the whole size.
-static void require_room_to_run(const Subject *subject, double workspace) {
-    require_memory(subject->scope, subject->path,
-                   subject->bytes_reserved + workspace + unmade_input_bytes(subject, false) +
-                       output_bytes(subject));
+Array *subject_new_outputs(Subject *subject, void ***data) {
+    reserve_memory(subject->scope, subject->path, output_bytes(subject));
+    return make_outputs(subject, data);
 }
 
 Compiled *subject_compile(Subject *subject) {
-    require_room_to_run(subject, 0);
-    subject_bind_constants(subject);
+    // All at once, so that a refusal states the whole size.
+    reserve_memory(subject->scope, subject->path,
+                   input_bytes(subject, false) + output_bytes(subject));
+    make_constants(subject);
     Compiled *compiled = ALLOCATE(subject->scope, Compiled, 1);
     texc_error *error = NULL;
     double start = now();
@@ -260,12 +270,10 @@ Compiled *subject_compile(Subject *subject) {
                            .kernel = scope_own(subject->scope, kernel, free_kernel),
                            .compile_seconds = seconds - texc_kernel_setup_seconds(kernel)};
 
-    double workspace = (double)texc_kernel_workspace_bytes(kernel);
-    require_room_to_run(subject, workspace);
-    reserve(subject, workspace + unmade_input_bytes(subject, false));
+    reserve_memory(subject->scope, subject->path, (double)texc_kernel_workspace_bytes(kernel));
     for (int i = 0; i < subject->input_count; i++)
         make_input(subject, i);
-    compiled->outputs = subject_new_outputs(subject, &compiled->output_data);
+    compiled->outputs = make_outputs(subject, &compiled->output_data);
     return compiled;
 }
 

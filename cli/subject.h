@@ -12,12 +12,6 @@ typedef struct {
     bool is_constant;
 } Input;
 
-// One --output.
-typedef struct {
-    int output;
-    const char *path;
-} Destination;
-
 typedef struct {
     Scope *scope;
     const Arguments *arguments;
@@ -29,8 +23,9 @@ typedef struct {
     int input_count, output_count;
     Input *inputs;
     const void **input_data;
-    Destination *destinations;
-    double bytes_reserved;
+    // For each --output:
+    const char **saved_paths;
+    int *saved_outputs;
 } Subject;
 
 // A kernel with buffers to run it on.

@@ -1,8 +1,10 @@
 #include "cli/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 int utf8_length(const char *text) {
     static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
@@ -29,20 +31,32 @@ int character_count(const char *text) {
     return count;
 }
 
-static void blank_out_controls(char *text, bool keep_lines) {
+bool is_control(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    return bytes[0] < ' ' || bytes[0] == 0x7F ||
+           (bytes[0] == 0xC2 && bytes[1] >= 0x80 && bytes[1] < 0xA0);
+}
+
+static void blank_out_controls(char *text) {
     while (*text) {
         int length = utf8_length(text);
-        bool is_control = (unsigned char)*text < ' ' || *text == 0x7F;
-        if (length == 0 || (is_control && !(keep_lines && *text == '\n')))
-            *text = '?';
-        text += length ? length : 1;
+        if (length == 0 || is_control(text))
+            *text++ = '?'; // what is left of a longer one is broken, and goes next
+        else
+            text += length;
     }
 }
 
 char *printable(Scope *scope, const char *text) {
     char *copy = scope_format(scope, "%s", text);
-    blank_out_controls(copy, false);
+    blank_out_controls(copy);
     return copy;
+}
+
+double significant(double value) {
+    char digits[32];
+    (void)snprintf(digits, sizeof digits, "%.6g", value);
+    return value == floor(value) ? value : strtod(digits, NULL);
 }
 
 // Three figures or so, in the largest of `units`, each 1000 of the last, that leaves at least 1.
@@ -73,6 +87,6 @@ void tell(const char *format, ...) {
     va_start(values, format);
     (void)vsnprintf(line.message, sizeof line.message, format, values);
     va_end(values);
-    blank_out_controls(line.message, true);
+    blank_out_controls(line.message);
     (void)fprintf(stderr, "texc: %s\n", line.message);
 }

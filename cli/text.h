@@ -6,12 +6,18 @@
 
 #include "cli/scope.h"
 
+enum { PAGE_WIDTH = 80 };
+
 // The bytes in the character that `text` starts with, or 0 if that is not UTF-8.
 int utf8_length(const char *text);
+// Whether `text` starts with a character that a terminal would act on.
+bool is_control(const char *text);
 int character_count(const char *text);
 // A copy with '?' for control characters and broken UTF-8, which terminals and XML would act on.
 char *printable(Scope *scope, const char *text);
 
+// A measurement without the digits that mean nothing: six are left, or all of a whole number.
+double significant(double value);
 char *bytes_text(Scope *scope, double bytes);
 char *seconds_text(Scope *scope, double seconds);
 // "[2, 3]"

@@ -7,7 +7,8 @@
 
 #include "cli/bench/race.h"
 #include "cli/commands.h"
-#include "cli/files.h"
+#include "cli/drafts.h"
+#include "cli/reading.h"
 #include "cli/text.h"
 
 static int is_program(const struct dirent *entry) {
@@ -22,7 +23,7 @@ static int is_program(const struct dirent *entry) {
 // The programs in a folder, or NULL items if the path is not one.
 static Words list_folder(Scope *scope, const char *path) {
     struct dirent **entries = NULL;
-    int count = strcmp(path, "-") == 0 ? -1 : scandir(path, &entries, is_program, versionsort);
+    int count = is_standard_input(path) ? -1 : scandir(path, &entries, is_program, versionsort);
     if (count < 0)
         return (Words){0};
     if (count == 0)
@@ -107,8 +108,13 @@ static Status bench(Scope *scope, const Arguments *arguments) {
         scope_fail(scope, "a profile does not fit in the CSV table; use --json");
     bool has_folder = false;
     Words paths = expand_folders(scope, arguments->operands, &has_folder);
-    Draft *plot = arguments->plot ? draft_open(scope, arguments->plot) : NULL;
-    Results results = race_files(scope, arguments, paths, has_folder || paths.count > 1);
+    bool is_ranking = has_folder || paths.count > 1;
+    bool compares =
+        arguments->check || arguments->rivals.count || (is_ranking && !arguments->as_written);
+    if (!isnan(arguments->tolerance) && !compares)
+        scope_fail(scope, "--tolerance needs --check or --vs");
+    Drafts *plot = arguments->plot ? drafts_new(scope, &arguments->plot, 1) : NULL;
+    Results results = race_files(scope, arguments, paths, is_ranking);
     qsort(results.files, (size_t)results.file_count, sizeof *results.files, compare_results);
     Status status = tell_problems(results);
     if (!results.is_ranking && results.files[0].error)
@@ -117,12 +123,12 @@ static Status bench(Scope *scope, const Arguments *arguments) {
     if (arguments->json)
         json_results(results);
     else if (arguments->csv)
-        csv_results(results);
+        csv_results(scope, results);
     else
         print_results(scope, results);
     if (plot) {
-        plot_results(scope, draft_stream(plot), results);
-        draft_commit(scope, plot);
+        plot_results(scope, drafts_next(plot), results);
+        drafts_commit(plot);
     }
     return status;
 }
@@ -132,7 +138,7 @@ const Command bench_command = {
     .operands = "FILE-OR-FOLDER...",
     .least_operands = 1,
     .most_operands = INT_MAX,
-    .groups = TAKES_PROGRAM | TAKES_RUNNING | TAKES_CHECK | TAKES_JSON | TAKES_TIMING,
+    .groups = TAKES_PROGRAM | TAKES_RUNNING | TAKES_INSPECTION | TAKES_JSON | TAKES_TIMING,
     .summary = "Time programs, against each other and against other kernels",
     .examples = "  texc bench conv.tx --const K --vs onednn --vs my_kernel.c\n"
                 "  texc bench lowerings/ --const K --threads 1 --plot ranking.svg\n"

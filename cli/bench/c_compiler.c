@@ -1,19 +1,26 @@
 #include "cli/bench/c_compiler.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/files.h"
+#include "cli/temporary.h"
 
 typedef struct {
     char **words;
     int count;
 } CommandLine;
+
+typedef struct {
+    const char *path, *source; // one of the two
+    void *library;
+} Build;
 
 static const char *setting(const char *name, const char *otherwise) {
     const char *value = getenv(name);
@@ -25,17 +32,21 @@ static char *explicit_path(Scope *scope, const char *path) {
     return scope_format(scope, "%s%s", *path == '/' ? "" : "./", path);
 }
 
-// $CC and $CFLAGS are split at spaces. No shell sees them, or the paths.
-static CommandLine command_line(Scope *scope, const char *source, const char *library) {
-    char *flags =
-        scope_format(scope, "%s -O3 -march=native -fPIC -shared -x c SOURCE -x none %s -lm",
-                     setting("CC", "cc"), setting("CFLAGS", ""));
-    CommandLine line = {ALLOCATE(scope, char *, strlen(flags)), 0};
-    for (char *rest = NULL, *word = strtok_r(flags, " \t", &rest); word;
+static void add_words(CommandLine *line, char *text) {
+    for (char *rest = NULL, *word = strtok_r(text, " \t", &rest); word;
          word = strtok_r(NULL, " \t", &rest))
-        line.words[line.count++] =
-            strcmp(word, "SOURCE") == 0 ? explicit_path(scope, source) : word;
-    line.words[line.count++] = "-o";
+        line->words[line->count++] = word;
+}
+
+// $CC and $CFLAGS are split at spaces. No shell sees them, or the paths. There is room for more.
+static CommandLine command_line(Scope *scope, const char *source, const char *library) {
+    char *before =
+        scope_format(scope, "%s -O3 -march=native -fPIC -shared -x c", setting("CC", "cc"));
+    char *after = scope_format(scope, "-x none %s -lm -o", setting("CFLAGS", ""));
+    CommandLine line = {ALLOCATE(scope, char *, strlen(before) + strlen(after)), 0};
+    add_words(&line, before);
+    line.words[line.count++] = explicit_path(scope, source);
+    add_words(&line, after);
     line.words[line.count++] = explicit_path(scope, library);
     return line;
 }
@@ -47,27 +58,53 @@ static bool succeeds(Scope *scope, CommandLine line, bool is_quiet) {
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     pid_t child = 0;
+    int status = 0;
+    hold_signals(); // a compiler that outlived the command would write its file again
     int error = posix_spawnp(&child, line.words[0], &actions, NULL, line.words, environ);
+    bool succeeded = !error && waitpid(child, &status, 0) == child && status == 0;
+    release_signals();
     posix_spawn_file_actions_destroy(&actions);
     if (error)
         scope_fail(scope, "cannot run the C compiler %s: %s; name one in $CC", line.words[0],
                    strerror(error));
-    int status = 0;
-    return waitpid(child, &status, 0) == child && status == 0;
+    return succeeded;
 }
 
-void *load_c_file(Scope *scope, const char *path) {
-    open_for_reading(scope, path);
-    Draft *library = draft_open_scratch(scope);
-    draft_close(scope, library);
-    CommandLine line = command_line(scope, path, draft_location(library));
+static const char *scratch_file(Scope *scope, const char *text) {
+    const char *folder = setting("TMPDIR", "/tmp");
+    int descriptor = -1;
+    const Temporary *file = temporary_new(scope, folder, &descriptor);
+    bool is_written = file && dprintf(descriptor, "%s", text) >= 0;
+    if (!file || close(descriptor) != 0 || !is_written)
+        scope_fail(scope, "cannot write a file in %s: %s", folder, strerror(errno));
+    return temporary_path(file);
+}
+
+// In a scope of its own, so that the files are gone before a kernel can crash.
+static void build_and_load(Scope *scope, void *state) {
+    Build *build = state;
+    const char *source = build->path ? build->path : scratch_file(scope, build->source);
+    const char *library = scratch_file(scope, "");
+    CommandLine line = command_line(scope, source, library);
     line.words[line.count] = "-fopenmp";
     if (!succeeds(scope, line, true)) { // not every compiler has OpenMP
         line.words[line.count] = NULL;
         if (!succeeds(scope, line, false))
-            scope_fail(scope, "%s does not compile", path);
+            scope_fail(scope, "%s does not compile", build->path ? build->path : "its C");
     }
-    return load_library(scope, draft_location(library));
+    build->library = load_library(scope, library);
+}
+
+void *load_c_file(Scope *scope, const char *path) {
+    Build build = {.path = path};
+    scope_within(scope, build_and_load, &build);
+    return build.library;
+}
+
+void *load_c_source(Scope *scope, const char *source) {
+    Build build = {.source = source};
+    scope_within(scope, build_and_load, &build);
+    return build.library;
 }
 
 void *load_library(Scope *scope, const char *path) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/bench/results.h"
+#include "cli/text.h"
 
 enum { FIGURE_COUNT = 8 };
 
@@ -23,10 +24,6 @@ static double figure_of(const Score *score, int which) {
     return figures[which];
 }
 
-static const char *bound_name(const Result *result) {
-    return result->is_compute_bound ? "arithmetic" : "bandwidth";
-}
-
 static void json_figures(Json *json, const Score *score) {
     json_string(json, "status", outcome_names[score->outcome]);
     for (int i = 0; i < FIGURE_COUNT; i++)
@@ -35,7 +32,7 @@ static void json_figures(Json *json, const Score *score) {
 
 static void json_measurements(Json *json, const Result *result, int score_count) {
     json_figures(json, result->scores);
-    json_number(json, "threads", result->threads);
+    json_integer(json, "threads", result->threads);
     json_number(json, "flops", result->flops);
     json_number(json, "bytes", result->bytes);
     json_figure(json, "peak_gflops", result->roofline.flops_per_second * 1e-9);
@@ -80,11 +77,13 @@ void json_results(Results results) {
     }
 }
 
-// An apostrophe keeps a spreadsheet from taking the text for a formula.
-static void csv_text(const char *text, char end) {
-    text = text ? text : "";
-    bool is_formula = *text && strchr("=+-@\t\r", *text);
-    const char *quote = is_formula || strpbrk(text, ",\"\r\n") ? "\"" : "";
+// An apostrophe keeps a spreadsheet from taking the text for a formula. In some countries it also
+// ends a cell at a semicolon.
+static void csv_text(Scope *scope, const char *text, char end) {
+    text = printable(scope, text ? text : "");
+    char first = text[strspn(text, " ")];
+    bool is_formula = first && strchr("=+-@", first);
+    const char *quote = is_formula || strpbrk(text, ",;\"") ? "\"" : "";
     printf("%s%s", quote, is_formula ? "'" : "");
     for (; *text; text++)
         printf("%s%c", *text == '"' ? "\"" : "", *text);
@@ -92,20 +91,20 @@ static void csv_text(const char *text, char end) {
 }
 
 // `score` is NULL for a file with an error.
-static void csv_row(const Result *result, const Score *score) {
-    csv_text(result->path, ',');
-    csv_text(score ? score->name : NULL, ',');
-    csv_text(score ? outcome_names[score->outcome] : "error", ',');
+static void csv_row(Scope *scope, const Result *result, const Score *score) {
+    csv_text(scope, result->path, ',');
+    csv_text(scope, score ? score->name : NULL, ',');
+    csv_text(scope, score ? outcome_names[score->outcome] : "error", ',');
     for (int i = 0; i < FIGURE_COUNT; i++) {
         if (score && isfinite(figure_of(score, i)))
-            printf("%.9g", figure_of(score, i));
+            printf("%.15g", significant(figure_of(score, i)));
         putchar(',');
     }
-    csv_text(score ? bound_name(result) : NULL, ',');
-    csv_text(score ? score->remark : result->error, '\n');
+    csv_text(scope, score ? bound_name(result) : NULL, ',');
+    csv_text(scope, score ? score->remark : result->error, '\n');
 }
 
-void csv_results(Results results) {
+void csv_results(Scope *scope, Results results) {
     printf("file,name,status,");
     for (int i = 0; i < FIGURE_COUNT; i++)
         printf("%s,", figure_names[i]);
@@ -113,5 +112,5 @@ void csv_results(Results results) {
     for (const Result *result = results.files; result < results.files + results.file_count;
          result++)
         for (int i = 0; i < (result->error ? 1 : results.score_count); i++)
-            csv_row(result, result->error ? NULL : &result->scores[i]);
+            csv_row(scope, result, result->error ? NULL : &result->scores[i]);
 }

@@ -5,9 +5,10 @@
 
 #include "cli/bench/rivals.h"
 #include "cli/compare.h"
+#include "cli/memory.h"
 #include "cli/text.h"
 
-// Files race in heats: as many as fit in this much memory take turns with each other.
+// Files race in heats: as many as fit in this much memory, or a quarter of all, take turns.
 static const double heat_bytes = 1e9, turn_seconds = 0.05, slow_seconds = 0.5;
 enum { LEAST_ROUNDS = 3, MOST_ROUNDS = 20 };
 
@@ -16,8 +17,7 @@ typedef struct {
     const Arguments *arguments;
     Results results;
     Progress *progress;
-    double seconds; // for each contestant
-    Rival *rivals;  // loaded with the first good file, when the number of threads is known
+    Rival *rivals; // loaded with the first good file, when the number of threads is known
     const char *first_signature;
     int next_file;
 } Race;
@@ -183,7 +183,7 @@ static void take_turn(Scope *scope, Lane *lane, double seconds, double allowance
 
 static void take_turns(Scope *scope, Race *race, Track *tracks, int count, int first_file) {
     int lanes = race->results.score_count;
-    int rounds = (int)fmin(fmax(race->seconds / turn_seconds, LEAST_ROUNDS), MOST_ROUNDS);
+    int rounds = (int)fmin(fmax(race->arguments->time / turn_seconds, LEAST_ROUNDS), MOST_ROUNDS);
     int turns = rounds * count * lanes;
     for (int turn = 0; turn < turns; turn++) {
         Track *track = &tracks[turn / lanes % count];
@@ -194,7 +194,7 @@ static void take_turns(Scope *scope, Race *race, Track *tracks, int count, int f
         progress_show(race->progress, "timing", files_done / race->results.file_count);
         if (race->arguments->rivals.count && track->result->threads > 1)
             wait_until_idle();
-        double seconds = race->seconds / rounds;
+        double seconds = race->arguments->time / rounds;
         take_turn(scope, &track->lanes[lane], seconds, seconds * (round + 1));
     }
 }
@@ -224,15 +224,15 @@ static void run_heat(Scope *scope, void *state) {
     Race *race = state;
     int first_file = race->next_file, total = race->results.file_count, count = 0;
     Track *tracks = ALLOCATE(scope, Track, total - first_file);
-    for (double bytes = 0; bytes < heat_bytes && race->next_file < total;) {
+    double room = fmin(heat_bytes, (double)texc_memory_limit() / 4);
+    while (race->next_file < total && (count == 0 || reserved_memory() < room)) {
         if (race->results.is_ranking)
             progress_show(
                 race->progress,
                 scope_format(scope, "compiling file %d of %d", race->next_file + 1, total),
                 (double)first_file / total);
         tracks[count] = (Track){.race = race, .result = &race->results.files[race->next_file++]};
-        if (prepare(scope, &tracks[count]))
-            bytes += tracks[count++].subject->bytes_reserved;
+        count += prepare(scope, &tracks[count]);
     }
     take_turns(scope, race, tracks, count, first_file);
     for (int i = 0; i < count; i++)
@@ -243,8 +243,7 @@ Results race_files(Scope *scope, const Arguments *arguments, Words paths, bool i
     Race race = {.scope = scope,
                  .arguments = arguments,
                  .results = {ALLOCATE(scope, Result, paths.count), paths.count, 0, is_ranking},
-                 .progress = progress_new(scope),
-                 .seconds = arguments->time > 0 ? arguments->time : 1};
+                 .progress = progress_new(scope)};
     race.results.score_count = 1 + shows_both_forms(&race) + arguments->rivals.count;
     for (int i = 0; i < paths.count; i++)
         race.results.files[i] = (Result){

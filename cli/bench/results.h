@@ -38,9 +38,13 @@ typedef struct {
     bool is_ranking; // as against the report on a single file
 } Results;
 
+static inline const char *bound_name(const Result *result) {
+    return result->is_compute_bound ? "arithmetic" : "bandwidth";
+}
+
 void print_results(Scope *scope, Results results);
 void json_results(Results results);
-void csv_results(Results results);
+void csv_results(Scope *scope, Results results);
 void plot_results(Scope *scope, FILE *stream, Results results);
 
 #endif

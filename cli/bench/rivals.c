@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "cli/bench/c_compiler.h"
-#include "cli/files.h"
 #include "cli/memory.h"
 
 enum { MOST_OFFERS = 8, TRIAL_ROUNDS = 3 };
@@ -107,7 +106,7 @@ static Hosting *hosting_of(const Host *host) {
 }
 
 static void *host_allocate(const Host *host, size_t bytes) {
-    require_memory(hosting_of(host)->scope, "it", (double)bytes);
+    reserve_memory(hosting_of(host)->scope, "it", (double)bytes);
     return memset(allocate_buffer(hosting_of(host)->scope, bytes), 0, bytes);
 }
 
@@ -117,10 +116,7 @@ static void host_defer(const Host *host, void (*release)(void *), void *resource
 
 static HandKernel *host_build(const Host *host, const char *source) {
     Scope *scope = hosting_of(host)->scope;
-    Draft *file = draft_open_scratch(scope);
-    (void)fputs(source, draft_stream(file));
-    draft_close(scope, file);
-    return hand_rival(scope, "the plug-in", load_c_file(scope, draft_location(file))).kernel;
+    return hand_rival(scope, "the plug-in", load_c_source(scope, source)).kernel;
 }
 
 static void host_offer(const Host *host, const char *detail, void (*run)(void *), void *state) {

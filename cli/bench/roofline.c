@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "cli/array.h"
+#include "cli/memory.h"
 #include "cli/timing.h"
 
 enum { CHAINS = 12, STEPS = 1 << 14, STREAMS = 8, GRAIN = 1024, LEAST_READ = 1 << 20 };
@@ -120,6 +120,7 @@ static void measure(Scope *scope, void *state) {
     Measurement *measurement = state;
     int count = measurement->threads;
     size_t bytes = GRAIN * (1 + (size_t)(fmin(measurement->bytes, largest_buffer) / count / GRAIN));
+    reserve_memory(scope, "the measurement", (double)bytes * count);
     Worker *workers = ALLOCATE(scope, Worker, count);
     for (int i = 0; i < count; i++) {
         // Written to, or every page would be the one page of zeros.

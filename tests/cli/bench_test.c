@@ -1,4 +1,5 @@
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -49,7 +50,7 @@ TEST(hand_kernels_are_prepared_once_and_checked) {
            "a wrong kernel was timed");
     EXPECT_TEXT(json_text_at(context, raced, "contestants/3/status"), "wrong");
     EXPECT(count_files("ran") == 0, "a shell saw the path");
-    EXPECT(count_files("texc-") == 0, "a temporary file is left");
+    EXPECT(count_files(".texc") == 0, "a temporary file is left");
 }
 
 TEST(a_hand_kernel_may_be_a_shared_library) {
@@ -59,6 +60,28 @@ TEST(a_hand_kernel_may_be_a_shared_library) {
     CU_ASSERT_EQUAL(system("cc -shared -fPIC copy.c -o libcopy.so"), 0);
     Outcome raced = BENCH("copy.tx", "--vs", "libcopy.so", "--csv");
     EXPECT_CONTAINS(EXPECT_STATUS(raced, 0).out, "libcopy.so,ok,");
+}
+
+TEST(a_kernel_that_crashes_leaves_no_file) {
+    enter_folder(context);
+    write_kernel(context, "crash.c", "__builtin_abort();");
+    EXPECT_STATUS(BENCH("copy.tx", "--vs", "crash.c", "--plot", "plot.svg"), -SIGABRT);
+    EXPECT(count_files(".texc") + count_files("plot") == 0, "a file is left");
+}
+
+static void name_a_compiler_that_interrupts(void) {
+    setenv("CC", "sh interrupt.sh", true);
+}
+
+TEST(an_interruption_waits_for_the_c_compiler_and_removes_its_file) {
+    enter_folder(context);
+    write_kernel(context, "copy.c", "y[i] = a[i];");
+    write_text("interrupt.sh", "kill $PPID && cc \"$@\"; touch finished\n");
+    EXPECT_STATUS(run_texc(context, (Launch){.adjust = name_a_compiler_that_interrupts},
+                           WORDS("bench", "copy.tx", "--vs", "copy.c")),
+                  -SIGTERM);
+    EXPECT(count_files("finished") == 1 && count_files(".texc") == 0,
+           "a process or a file is left");
 }
 
 static void name_no_compiler(void) {
@@ -91,8 +114,10 @@ TEST(a_folder_is_ranked_and_a_bad_file_does_not_stop_the_rest) {
     EXPECT_CONTAINS(ranked.err, "./bad.tx: line 1");
     EXPECT_CONTAINS(ranked.err,
                     "product.tx: copy.c: a hand kernel runs only on the first file's buffers");
-    Outcome table = BENCH("copy.tx", "bad.tx");
-    EXPECT_CONTAINS(table.out, "as written\n1  copy.tx");
+    Outcome table = BENCH("copy.tx", "bad.tx", "--vs", "copy.c");
+    EXPECT_CONTAINS(table.out, "copy.c\n1  copy.tx");
+    EXPECT_CONTAINS(table.out, "compile\n1  copy.tx");
+    EXPECT(widest_line(table.out) <= 80, "too wide:\n%s", table.out);
     EXPECT_CONTAINS(table.out, "ERROR\n");
     mkdir("empty", 0700);
     EXPECT_REFUSAL(BENCH("empty"), "the folder empty has no .tx");

@@ -65,6 +65,15 @@ int count_files(const char *prefix) {
     return count;
 }
 
+int widest_line(const char *text) {
+    int widest = 0;
+    for (int width = 0; *text; text++) {
+        width = *text == '\n' ? 0 : width + 1;
+        widest = width > widest ? width : widest;
+    }
+    return widest;
+}
+
 pid_t start_texc(Launch launch, const char *const *words) {
     const char *line[MOST_WORDS] = {BUILD_DIR "/texc"};
     for (int i = 0; words[i] && i + 2 < MOST_WORDS; i++)
@@ -117,7 +126,7 @@ const cJSON *json_at(Context *context, Outcome outcome, const char *path) {
         return NULL;
     defer(context, delete_json, root);
     const cJSON *found = root;
-    for (char *rest = format(context, "%s", path); rest;) {
+    for (char *rest = format(context, "%s", path); rest && *rest;) {
         const char *key = strsep(&rest, "/");
         found = isdigit(*key) ? cJSON_GetArrayItem(found, (int)strtol(key, NULL, 10))
                               : cJSON_GetObjectItemCaseSensitive(found, key);

@@ -32,6 +32,7 @@ void write_text(const char *path, const char *text);
 const char *read_whole(Context *context, const char *path, size_t *size);
 // The files whose names begin so.
 int count_files(const char *prefix);
+int widest_line(const char *text);
 
 pid_t start_texc(Launch launch, const char *const *words);
 Outcome finish_texc(Context *context, pid_t child);
@@ -40,7 +41,8 @@ Outcome run_texc(Context *context, Launch launch, const char *const *words);
 Outcome expect_status(Outcome outcome, int wanted, const char *file, int line);
 void expect_refusal(Outcome outcome, const char *cause, const char *file, int line);
 
-// A member of what --json printed, by a path such as "outputs/0/name". NULL if it is not there.
+// A member of what --json printed, by a path such as "outputs/0/name", or all of it for "".
+// NULL if it is not there.
 const cJSON *json_at(Context *context, Outcome outcome, const char *path);
 const char *json_text_at(Context *context, Outcome outcome, const char *path);
 double json_number_at(Context *context, Outcome outcome, const char *path);

@@ -46,35 +46,77 @@ TEST(standard_output_that_cannot_be_written_is_an_error) {
     EXPECT_TEXT(EXPECT_STATUS(closed, 2).err, "");
 }
 
-TEST(an_interruption_leaves_the_old_file_and_no_draft) {
+TEST(an_output_that_cannot_be_written_leaves_the_rest_as_they_were) {
     enter_folder(context);
-    write_text("plot.svg", "old");
-    pid_t child =
-        start_texc((Launch){0}, WORDS("bench", "copy.tx", "--time", "100", "--plot", "plot.svg"));
-    for (int naps = 0; count_files(".texc") == 0 && naps < 20000; naps++)
-        usleep(1000);
-    EXPECT(count_files(".texc") == 1, "no draft was opened");
-    kill(child, SIGINT);
-    EXPECT_STATUS(finish_texc(context, child), -SIGINT);
-    EXPECT_TEXT(read_whole(context, "plot.svg", NULL), "old");
+    write_text("y.o", "old");
+    EXPECT(symlink("/dev/full", "y.h") == 0, "no link");
+    EXPECT_REFUSAL(TEXC("compile", "copy.tx", "-o", "y.o"), "cannot write y.h: No space left");
+    EXPECT_REFUSAL(run_texc(context, (Launch){.adjust = close_the_pipe},
+                            WORDS("run", "copy.tx", "--output", "y.o", "--output", "-")),
+                   "cannot write standard output: Broken pipe");
+    EXPECT_TEXT(read_whole(context, "y.o", NULL), "old");
     EXPECT(count_files(".texc") == 0, "a draft is left");
 }
 
-TEST(replacing_a_file_follows_its_link_and_keeps_its_mode) {
+// The second file is a pipe with no reader, so each command stops with the first one drafted.
+TEST(an_interruption_leaves_the_old_file_and_no_draft) {
+    static const int signals[] = {SIGINT, SIGTERM};
+    const char *const *commands[] = {WORDS("run", "copy.tx", "--output", "y.o", "--output", "y.h"),
+                                     WORDS("compile", "copy.tx", "-o", "y.o")};
     enter_folder(context);
-    write_text("real.npy", "old");
-    EXPECT(chmod("real.npy", 0640) == 0 && symlink("real.npy", "link.npy") == 0, "no link");
-    EXPECT_STATUS(TEXC("run", "copy.tx", "--output", "link.npy"), 0);
-    struct stat status;
-    EXPECT(stat("real.npy", &status) == 0 && (status.st_mode & 0777) == 0640, "the mode changed");
-    EXPECT_CONTAINS(read_whole(context, "real.npy", NULL), "NUMPY");
+    write_text("y.o", "old");
+    mkfifo("y.h", 0600);
+    for (int i = 0; i < COUNT_OF(commands); i++) {
+        pid_t child = start_texc((Launch){0}, commands[i]);
+        for (int naps = 0; count_files(".texc") == 0 && naps < 60000; naps++)
+            usleep(1000);
+        EXPECT(count_files(".texc") == 1, "no draft was opened");
+        kill(child, signals[i]);
+        EXPECT_STATUS(finish_texc(context, child), -signals[i]);
+        EXPECT_TEXT(read_whole(context, "y.o", NULL), "old");
+        EXPECT(count_files(".texc") == 0, "a draft is left");
+    }
 }
 
 TEST(a_run_that_cannot_fit_is_refused_with_its_size) {
     enter_folder(context);
     write_text("vast.tx", "A: f32[1000000, 5000000]\nY[i, j] = -A[i, j]\n");
     EXPECT_REFUSAL(TEXC("run", "vast.tx"), "vast.tx needs 40 TB of memory, but only ");
+    EXPECT_REFUSAL(TEXC("run", "vast.tx", "--const", "A"), "needs 60 TB"); // A is packed too
 }
+
+// A sanitizer needs terabytes of address space.
+#ifndef SANITIZED
+static void allow_one_gigabyte(void) {
+    setrlimit(RLIMIT_AS, &(struct rlimit){1000000000, 1000000000});
+}
+
+// A new thread's stack is as large as this limit.
+static void let_no_thread_start(void) {
+    allow_one_gigabyte();
+    setrlimit(RLIMIT_STACK, &(struct rlimit){2000000000, RLIM_INFINITY});
+}
+
+TEST(the_size_that_is_needed_counts_every_file) {
+    enter_folder(context);
+    Launch capped = {.adjust = allow_one_gigabyte};
+    write_text("small.tx", "Y[i:2500000] = 1");
+    write_text("large.tx", "Y[i:248000000] = 1");
+    EXPECT_REFUSAL(run_texc(context, capped, WORDS("check", "small.tx", "large.tx")),
+                   "large.tx needs 1 GB of memory");
+    EXPECT_REFUSAL(run_texc(context, capped, WORDS("run", "large.tx")),
+                   "out of memory: the run needs 992 MB");
+}
+
+TEST(work_goes_on_without_the_threads_that_cannot_start) {
+    enter_folder(context);
+    write_text("p.tx", "A: f32[200, 200]; Y[i, j] = sum(k) A[i, k] * A[k, j]");
+    Outcome alone =
+        run_texc(context, (Launch){.adjust = let_no_thread_start},
+                 WORDS("bench", "p.tx", "--threads", "4", "--check", "--time", "0", "--json"));
+    EXPECT_TEXT(json_text_at(context, EXPECT_STATUS(alone, 0), "status"), "ok");
+}
+#endif
 
 TEST(names_stay_text) {
     enter_folder(context);
@@ -85,6 +127,12 @@ TEST(names_stay_text) {
     EXPECT_TEXT(json_text_at(context, json, "inputs/0/name"), "\x1b[2J\"");
     EXPECT_TEXT(json_text_at(context, json, "file"), "=a,\"b\" <c>&\xef\xbf\xbd.tx");
     Outcome csv = TEXC("bench", path, "--time", "0.001", "--csv", "--plot", "plot.svg");
-    EXPECT_CONTAINS(csv.out, "\n\"'=a,\"\"b\"\" <c>&\xff.tx\",texc,ok,");
+    EXPECT_CONTAINS(csv.out, "\n\"'=a,\"\"b\"\" <c>&?.tx\",texc,ok,");
     EXPECT_CONTAINS(read_whole(context, "plot.svg", NULL), ">=a,\"b\" &#60;c&#62;&#38;?.tx</text>");
+    const char *odd = " +1;\xc2\x9b\n.tx"; // with the one-character form of escape and [
+    Outcome missing = TEXC("bench", "copy.tx", odd, "--time", "0", "--csv");
+    EXPECT_CONTAINS(missing.out, "\n\"' +1;???.tx\",,error,");
+    EXPECT_CONTAINS(missing.err, "texc:  +1;???.tx: ");
+    write_text(odd, "Y = 1");
+    EXPECT_CONTAINS(TEXC("run", odd, "--json").out, "\" +1;\\u009b\\u000a.tx\"");
 }

@@ -36,7 +36,7 @@ TEST(every_form_of_npy_is_read) {
         copy_of(context, "f32", 1, HEADER("<f4", "True", "(2, 3)"), DATA(float, 1, 4, -2, 5, 3, 6)),
         copy_of(context, "f32", 1,
                 "{\"shape\":(2L,3L,),\"descr\":\"float32\",\"fortran_order\":False}",
-                DATA(float, 1, -2, 3, 4, 5, 6, 7)),
+                DATA(float, 1, -2, 3, 4, 5, 6)),
     };
     for (int i = 0; i < COUNT_OF(outcomes); i++) {
         EXPECT_CONTAINS(outcomes[i].out, "= 1 -2 3 4 5 6\n");
@@ -46,6 +46,8 @@ TEST(every_form_of_npy_is_read) {
                     "= 255 0 0 0 0 1\n");
     EXPECT_CONTAINS(copy_of(context, "i32", 1, PLAIN("|b1"), DATA(uint8_t, 255, 0, 0, 0, 0, 1)).out,
                     "= 1 0 0 0 0 1\n");
+    Outcome longer = copy_of(context, "f32", 1, PLAIN("<f4"), DATA(float, 1, 2, 3, 4, 5, 6, 7));
+    EXPECT_CONTAINS(EXPECT_STATUS(longer, 0).err, "a.npy has more after its array");
 }
 
 TEST(lost_precision_is_noted_and_a_value_that_does_not_fit_is_refused) {

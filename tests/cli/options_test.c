@@ -62,7 +62,7 @@ TEST(a_tuned_kernel_is_right) {
     write_text("p.tx", "A: f32[40, 50]; B: f32[50, 60]; Y[i, j] = sum(k) A[i, k] * B[k, j]");
     EXPECT_CONTAINS(EXPECT_STATUS(TEXC("run", "p.tx", "--tune", "0.1", "--check"), 0).out,
                     "on 2400 of 2400 elements");
-    EXPECT_REFUSAL(TEXC("run", "p.tx", "--tune", "-1"), "--tune takes a positive number");
+    EXPECT_REFUSAL(TEXC("run", "p.tx", "--tune", "-1"), "--tune takes a number from 0");
 }
 
 TEST(perf_map_names_the_stages) {

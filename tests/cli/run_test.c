@@ -31,6 +31,13 @@ TEST(an_input_declared_constant_is_given_to_the_compiler) {
     EXPECT_CONTAINS(TEXC("run", "c.tx", "--input", "K=iota").out, "= 0 2 4\n");
 }
 
+TEST(compile_says_which_values_are_not_what_was_meant) {
+    enter_folder(context);
+    Outcome made = TEXC("compile", "product.tx", "--const", "A", "--input", "B=ones", "-o", "p.o");
+    EXPECT_CONTAINS(EXPECT_STATUS(made, 0).err, "the constant A is random");
+    EXPECT_CONTAINS(made.err, "the values of B are not in the object; --const B");
+}
+
 TEST(any_stage_can_be_tapped_or_supplied) {
     enter_folder(context);
     write_text("chain.tx", "A: f32[3]\nT[i] = A[i] + 1\nY[i] = T[i] * T[i]\n");
@@ -103,6 +110,7 @@ TEST(comparison_is_exact_for_integers_and_lets_nan_match_nan) {
     write_text("b.tx", "A: f32[4]\nY[i] = A[i] + 1000001\n");
     EXPECT_STATUS(TEXC("check", "a.tx", "b.tx"), 0);
     EXPECT_STATUS(TEXC("check", "a.tx", "b.tx", "--tolerance", "1e-8"), 1);
+    EXPECT_STATUS(TEXC("check", "a.tx", "b.tx", "--tolerance", "0"), 1);
     EXPECT_STATUS(TEXC("check", "a.tx", "b.tx", "--dtype", "i32"), 1);
     write_text("nan.tx", "A: f32[40]\nY[i] = sqrt(A[i])\n");
     EXPECT_STATUS(TEXC("check", "nan.tx", "nan.tx"), 0);
