@@ -2,6 +2,7 @@
 #include "api/errors.h"
 #include "api/ops.h"
 #include "api/program.h"
+#include "api/shelter.h"
 #include "frontend/operand.h"
 #include "ir/verify.h"
 
@@ -38,7 +39,7 @@ static const void *build(texc_program *self, Call call) {
         return NULL;
     call.self = self;
     call.context = self->context;
-    const Fault *fault = attempt(self->context, do_call, &call);
+    const Fault *fault = attempt_shallow(self->context, do_call, &call);
     if (fault)
         report(&self->mistake, &(Fault){fault->kind, call.function, fault->message});
     return call.result;
@@ -47,25 +48,23 @@ static const void *build(texc_program *self, Call call) {
 #define BUILD(program, worker, ...)                                                                \
     build(program, (Call){.function = __func__, .work = worker, __VA_ARGS__})
 
+static const void *own(const Call *call, const void *handle, const char *what) {
+    require(call->context, handle, what);
+    if (!context_owns(call->context, handle))
+        fail(call->context, FAULT_INPUT, NULL, "%s does not belong to this program", what);
+    return handle;
+}
+
 static const void *part(const Call *call, int position) {
-    require(call->context, call->parts[position], "an argument");
-    return call->parts[position];
+    return own(call, call->parts[position], "an argument");
 }
 
 // A copy of the call's array of handles.
 static void *handles(const Call *call) {
     const void **items = duplicate(call->context, call->array, (size_t)call->count, sizeof *items);
     for (int i = 0; i < call->count; i++)
-        require(call->context, items[i], "an item of an array");
+        own(call, items[i], "an item of an array");
     return (void *)items;
-}
-
-static const texc_tensor *own_tensor(const Call *call) {
-    const texc_tensor *handle = part(call, 0);
-    if (tensor_handle(call->self, handle->tensor) != handle)
-        fail(call->context, FAULT_INPUT, NULL, "%s does not belong to this program",
-             handle->tensor->name);
-    return handle;
 }
 
 static const char *given_name(const Call *call) {
@@ -154,25 +153,26 @@ const texc_tensor *texc_build_constant(texc_program *program, const char *name,
     return BUILD(program, make_constant, .name = name, .array = shape, .count = rank, .data = data);
 }
 
-static void verify(void *program) {
-    verify_program(program);
+static void verify(void *argument) {
+    const Program *alone = argument;
+    verify_program(argument);
+    const Stage *stage = alone->stages.items[0];
+    int vars = stage->vars.count;
+    ValueList nodes = value_nodes(alone->context, stage->value);
+    EACH (node, nodes)
+        vars += (*node)->vars.count;
+    if (vars > MAX_VARS)
+        fail(alone->context, FAULT_LIMIT, NULL, "%s has more than %d variables",
+             stage->tensor->name, MAX_VARS);
 }
 
 // What would be a bug in a pass is here the caller's mistake.
 static void check_stage(Context *context, Stage *stage) {
     Program alone = {.context = context, .stages = LIST_OF(StageList, &stage, 1)};
-    const Fault *fault = attempt(context, verify, &alone);
+    const Fault *fault = attempt_sheltered(context, verify, &alone);
     if (fault)
         fail(context, fault->kind == FAULT_INTERNAL ? FAULT_INPUT : fault->kind, NULL, "%s",
              fault->message);
-
-    int vars = stage->vars.count;
-    ValueList nodes = value_nodes(context, stage->value);
-    EACH (node, nodes)
-        vars += (*node)->vars.count;
-    if (vars > MAX_VARS)
-        fail(context, FAULT_LIMIT, NULL, "%s has more than %d variables", stage->tensor->name,
-             MAX_VARS);
 }
 
 static const void *make_stage(const Call *call) {
@@ -191,7 +191,8 @@ const texc_tensor *texc_build_stage(texc_program *program, const char *name,
 }
 
 static const void *make_output(const Call *call) {
-    return expose_tensor(call->self, own_tensor(call)->tensor);
+    const texc_tensor *handle = part(call, 0);
+    return expose_tensor(call->self, handle->tensor);
 }
 
 void texc_build_output(texc_program *program, const texc_tensor *tensor) {
@@ -271,7 +272,7 @@ static const void *make_load(const Call *call) {
             fail(call->context, FAULT_INPUT, NULL, "the padding of axis %d is outside 0 to 2^44",
                  axis);
     IndexList subscripts = LIST_OF(IndexList, handles(call), call->count);
-    const texc_tensor *handle = own_tensor(call);
+    const texc_tensor *handle = part(call, 0);
     return operand_load(call->context, handle->tensor, handle->axes, subscripts, padding).value;
 }
 

@@ -1,5 +1,7 @@
 #include "api/compilation.h"
 
+#include "api/headroom.h"
+
 void require_runnable(Context *context, const Target *target) {
     const char *missing = target_missing_feature(context, target);
     if (missing)
@@ -18,6 +20,7 @@ static void check_constant(const Program *program, const Tensor *input) {
 void begin_compilation(Compilation *self) {
     self->options = checked_options(self->context, self->options);
     self->program = working_copy(self->context, self->source, self->options);
+    require_headroom(self->context, &(Plan){0}, 0);
     self->passes = pass_options(self->context, self->options);
     self->passes.trace = self->trace;
     simplify_program(self->program, &self->passes);
@@ -89,6 +92,7 @@ RtTable step_table(Context *context, const Compilation *self, GeneratedFunction 
     const Program *program = self->program;
     RtTable table = table_of(context, self->plan, functions, NULL);
     table.constants = self->loaded.constants;
+    table.constant_bytes = self->loaded.constant_bytes;
     table.input_count = program->inputs.count;
     table.output_count = program->outputs.count;
     size_t *bytes = NEW_ARRAY(context, size_t, table.input_count + table.output_count);
@@ -116,18 +120,17 @@ void run_setup(Context *context, const Setup *setup) {
              rt_workspace_bytes(&setup->table));
 }
 
-static bool report_progress(void *state, int done, int total) {
-    const texc_options *options = state;
-    return options->progress(options->progress_state, "compiling", done, total);
+static bool report_compiling(void *options, int done, int total) {
+    return report_progress(options, "compiling", done, total);
 }
 
 void load_compilation(Compilation *self, const Plan *plan, const Target *target) {
     EACH (input, self->program->inputs)
         if ((*input)->is_constant)
             check_constant(self->program, *input);
-    JitOptions jit = {.threads = rt_default_threads(""),
+    JitOptions jit = {.threads = threads_with_headroom(self->context, plan, rt_default_threads("")),
                       .perf_map = self->options->perf_map,
-                      .progress = self->options->progress ? report_progress : NULL,
+                      .progress = report_compiling,
                       .progress_state = (void *)self->options};
     self->functions = NEW_ARRAY(self->context, GeneratedFunction *, plan->functions.count);
     if (plan->functions.count > 0)

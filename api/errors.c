@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/shelter.h"
+
 struct texc_error {
     Fault fault;
     char strings[];
@@ -41,7 +43,7 @@ Context *new_context(texc_error **error) {
 }
 
 bool try_to(Context *context, void (*work)(void *), void *argument, texc_error **error) {
-    const Fault *fault = attempt(context, work, argument);
+    const Fault *fault = attempt_sheltered(context, work, argument);
     return !fault || report(error, fault);
 }
 

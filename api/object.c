@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/errors.h"
+#include "api/headroom.h"
 #include "api/object_header.h"
 
 struct texc_object {
@@ -60,7 +61,6 @@ static void export_object(void *argument) {
     Compilation *compilation = &self->compilation;
     Context *context = compilation->context;
     require(context, self->name, "the name");
-    Symbols symbols = object_symbols(context, self->name);
     begin_compilation(compilation);
     tune_compilation(compilation);
     plan_compilation(compilation);
@@ -69,12 +69,14 @@ static void export_object(void *argument) {
     Plan setup = part_of_plan(context, compilation->plan, true);
     Target setup_target = target_for_setup(context, target);
     load_compilation(compilation, &setup, &setup_target);
-    Setup packing = setup_of(compilation->context, compilation, &setup);
-    run_setup(compilation->context, &packing);
+    Setup packing = setup_of(context, compilation, &setup);
+    run_setup(context, &packing);
 
     Plan plan = part_of_plan(context, compilation->plan, false);
+    Symbols symbols = object_symbols(compilation, self->name);
     Blob blob = {symbols.constants, compilation->loaded.constants,
                  compilation->loaded.constant_bytes};
+    require_headroom(context, &plan, blob.size);
     Code code = generate_code(context, &plan, 0, plan.functions.count, target,
                               symbols.function_prefix, CODE_OBJECT, blob.bytes ? &blob : NULL);
     self->result = object_new(context, code, object_header(compilation, &plan, symbols));

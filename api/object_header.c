@@ -3,13 +3,16 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ir/print.h"
 #include "ir/spelling.h"
 
 static const char runtime_text[] = {
 #include "runtime_text.inc"
     0};
 
-// In these, $N is the kernel's name, and the other marks are filled in by object_header.
+// In these, $N is the kernel's name and $S the stem of its private names. $V begins each name of
+// the runtime, and differs between versions of it. object_header fills in these and the other
+// marks.
 static const char opening[] =
     "/* $N: made by texc " TEXC_VERSION " for $C. Link with its object, and -pthread.\n"
     " *\n"
@@ -19,8 +22,8 @@ static const char opening[] =
     " * A run gives 0, or 1 for a NULL buffer, 2 for a misaligned one, 3 for an output that\n"
     " * overlaps another buffer, 4 if there is no memory for its workspace, and 5 if this CPU\n"
     " * lacks the object's instructions. */\n"
-    "#ifndef TEXC_OBJECT_$N\n"
-    "#define TEXC_OBJECT_$N\n"
+    "#ifndef $S_included\n"
+    "#define $S_included\n"
     "\n"
     "#ifndef _DEFAULT_SOURCE\n"
     "#define _DEFAULT_SOURCE\n"
@@ -36,30 +39,25 @@ static const char opening[] =
     "\n"
     "/* The rest is how they work. */\n"
     "\n"
-    "#ifndef TEXC_RT_VERSION\n"
-    "#define TEXC_RT_VERSION $V\n"
-    "#define TEXC_RT_LINKAGE static __attribute__((unused))\n"
-    "$R"
-    "#elif TEXC_RT_VERSION != $V\n"
-    "#error \"headers from different versions of texc need separate source files\"\n"
-    "#endif\n"
-    "\n"
-    "#ifdef __cplusplus\n"
-    "extern \"C\" {\n"
-    "#endif\n"
-    "$D"
-    "#ifdef __cplusplus\n"
-    "}\n"
-    "#endif\n"
-    "\n";
+    "#ifndef $VRT_LINKAGE\n"
+    "#define $VRT_LINKAGE static __attribute__((unused))\n";
+
+static const char declarations[] = "#endif\n"
+                                   "\n"
+                                   "#ifdef __cplusplus\n"
+                                   "extern \"C\" {\n"
+                                   "#endif\n"
+                                   "$D"
+                                   "#ifdef __cplusplus\n"
+                                   "}\n"
+                                   "#endif\n"
+                                   "\n";
 
 static const char closing[] =
-    "static TexcRtWorkspaces $N_workspaces;\n"
-    "static void *$N_constants_copy;\n"
+    "static $VRtObject $S_object;\n"
     "\n"
-    "__attribute__((destructor)) static void $N_free_memory(void) {\n"
-    "    texc_rt_free_workspaces(&$N_table, &$N_workspaces);\n"
-    "    texc_rt_free(__atomic_exchange_n(&$N_constants_copy, NULL, __ATOMIC_ACQUIRE), $B);\n"
+    "__attribute__((destructor)) static void $S_free_memory(void) {\n"
+    "    $Vrt_free_object(&$S_table, &$S_object);\n"
     "}\n"
     "\n"
     "static inline int $N_suits_cpu(void) {\n"
@@ -67,24 +65,16 @@ static const char closing[] =
     "}\n"
     "\n"
     "static inline size_t $N_workspace_bytes(void) {\n"
-    "    return texc_rt_workspace_bytes(&$N_table);\n"
+    "    return $Vrt_workspace_bytes(&$S_table);\n"
     "}\n"
     "\n"
     "static inline int $N_run_with($W) {\n"
-    "    static int default_threads;\n"
     "    if (!$N_suits_cpu())\n"
     "        return 5;\n"
-    "    if (threads <= 0 && !(threads = __atomic_load_n(&default_threads, __ATOMIC_RELAXED))) {\n"
-    "        threads = texc_rt_default_threads(\"\");\n"
-    "        __atomic_store_n(&default_threads, threads, __ATOMIC_RELAXED);\n"
-    "    }\n"
     "    const void *inputs[] = {$INULL};\n"
     "    void *outputs[] = {$ONULL};\n"
-    "    TexcRtCall call = {inputs, outputs, threads, workspace, parallel_for, state, NULL};\n"
-    "    TexcRtTable table = $N_table;\n"
-    "    if (!workspace)\n"
-    "        table.constants = texc_rt_on_huge_pages(table.constants, $B, &$N_constants_copy);\n"
-    "    return (int)texc_rt_run(&table, &$N_workspaces, &call).status;\n"
+    "    $VRtCall call = {inputs, outputs, threads, workspace, parallel_for, state, NULL};\n"
+    "    return (int)$Vrt_run_object(&$S_table, &$S_object, call);\n"
     "}\n"
     "\n"
     "static inline int $N_run($Pint threads) {\n"
@@ -132,10 +122,27 @@ static const char *comment_text(Context *context, const char *name) {
     return text.chars ? text.chars : "";
 }
 
-Symbols object_symbols(Context *context, const char *name) {
+// FNV-1a.
+static uint32_t checksum(uint32_t sum, const void *bytes, size_t size) {
+    for (size_t at = 0; at < size; at++)
+        sum = (sum ^ ((const unsigned char *)bytes)[at]) * 0x1000193U;
+    return sum;
+}
+
+Symbols object_symbols(const Compilation *compilation, const char *name) {
+    Context *context = compilation->context;
+    const Target *target = &compilation->passes.target;
+    Text code = {0};
+    append(context, &code, "%s %s %s %s\n", TEXC_VERSION, target->triple, target->features,
+           type_name(compilation->plan->type));
+    print_plan(context, compilation->plan, &code);
+    uint32_t sum = checksum(0, code.chars, code.length);
+    sum = checksum(sum, compilation->loaded.constants, compilation->loaded.constant_bytes);
+
     name = identifier(context, is_letter(name[0]) ? "" : "kernel_", name);
-    return (Symbols){name, format(context, "%s_step_", name),
-                     format(context, "%s_constants", name)};
+    const char *stem = format(context, "texc_%s_%08" PRIx32, name, sum);
+    return (Symbols){name, stem, format(context, "%s_step_", stem),
+                     format(context, "%s_constants", stem)};
 }
 
 static void add_buffer(Writer *self, const Tensor *tensor, ElementType type, bool is_input) {
@@ -161,7 +168,10 @@ static void add_buffer(Writer *self, const Tensor *tensor, ElementType type, boo
     append(context, &self->marks['A'], "%s, ", parameter);
 }
 
-static void add_parameters(Writer *self, const Compilation *compilation) {
+static void add_parameters(Writer *self, const Compilation *compilation, const char *name) {
+    // No parameter may hide a function that is called where it is in scope.
+    claim_name(self->context, &self->parameter_names, format(self->context, "%s_run_with", name));
+    claim_name(self->context, &self->parameter_names, format(self->context, "%s_suits_cpu", name));
     const Program *source = compilation->source->program;
     EACH (input, compilation->program->inputs)
         add_buffer(self, *input, source->type, true);
@@ -182,37 +192,34 @@ static void write_steps(Writer *self, const RtTable *table, const Plan *plan, Sy
                                         [RT_CONSTANTS] = "CONSTANTS",
                                         [RT_WORKSPACE] = "WORKSPACE"};
     Context *context = self->context;
-    Text slots = {0}, steps = {0};
+    Text *slots = &self->marks['L'], *steps = &self->marks['E'];
     int slot_count = 0;
     for (int i = 0; i < table->step_count; i++) {
         const RtStep *step = &table->steps[i];
-        append(context, &steps, "    {%s%s, %" PRId64 ", %d, %d, %s_slots + %d}, /* %s */\n",
+        append(context, steps, "    {%s%s, %" PRId64 ", %d, %d, %s_slots + %d}, /* %s */\n",
                symbols.function_prefix, plan->functions.items[plan->steps.items[i].function]->name,
-               step->tasks, step->workers, step->slot_count, symbols.name, slot_count,
+               step->tasks, step->workers, step->slot_count, symbols.stem, slot_count,
                comment_text(context, plan->steps.items[i].name));
         for (const RtSlot *slot = step->slots; slot < step->slots + step->slot_count; slot++)
-            append(context, &slots, "    {TEXC_RT_%s, %" PRId64 "},\n", areas[slot->area],
-                   slot->offset);
+            append(context, slots, "    {%sRT_%s, %" PRId64 "},\n", self->marks['V'].chars,
+                   areas[slot->area], slot->offset);
         slot_count += step->slot_count;
     }
     if (table->step_count > 0)
-        append(context, &self->out,
-               "static const TexcRtSlot %s_slots[] = {\n%s    {TEXC_RT_INPUT, 0},\n};\n",
-               symbols.name, slots.chars ? slots.chars : "");
-    append(context, &self->out,
-           "static const TexcRtStep %s_steps[] = {\n%s    {NULL, 0, 0, 0, NULL},\n};\n",
-           symbols.name, steps.chars ? steps.chars : "");
+        expand(self, "static const $VRtSlot $S_slots[] = {\n$L    {$VRT_INPUT, 0},\n};\n");
+    expand(self, "static const $VRtStep $S_steps[] = {\n$E    {NULL, 0, 0, 0, NULL},\n};\n");
 }
 
 static void write_table(Writer *self, const RtTable *table, Symbols symbols) {
-    expand(self, "static const size_t $N_buffer_bytes[] = {");
+    expand(self, "static const size_t $S_buffer_bytes[] = {");
     for (int i = 0; i < table->input_count + table->output_count; i++)
         append(self->context, &self->out, "%s%zu", i > 0 ? ", " : "", table->buffer_bytes[i]);
-    expand(self, "};\nstatic const TexcRtTable $N_table = {\n    $N_steps, ");
-    append(self->context, &self->out, "%d, %d, %d, %s_buffer_bytes, %zu, %s, %zu, %zu, %d, %d};\n",
-           table->step_count, table->input_count, table->output_count, symbols.name,
-           table->element_bytes, table->constants ? symbols.constants : "NULL", table->tensor_bytes,
-           table->scratch_bytes, table->workers, table->slots);
+    expand(self, "};\nstatic const $VRtTable $S_table = {\n    $S_steps, ");
+    append(self->context, &self->out,
+           "%d, %d, %d, %s_buffer_bytes, %zu, %s, %zu, %zu, %zu, %d, %d};\n", table->step_count,
+           table->input_count, table->output_count, symbols.stem, table->element_bytes,
+           table->constants ? symbols.constants : "NULL", table->constant_bytes,
+           table->tensor_bytes, table->scratch_bytes, table->workers, table->slots);
 }
 
 // A test for each of the target's features that both GCC and Clang can ask a CPU about.
@@ -236,13 +243,6 @@ static void add_feature_tests(Writer *self, const Target *target) {
         append(context, &self->marks['F'], "    return 1;\n");
 }
 
-static uint32_t runtime_checksum(void) {
-    uint32_t sum = 0;
-    for (const char *c = runtime_text; *c; c++)
-        sum = 31 * sum + (uint32_t)(unsigned char)*c;
-    return sum;
-}
-
 const char *object_header(const Compilation *compilation, const Plan *plan, Symbols symbols) {
     Context *context = compilation->context;
     RtTable table = step_table(context, compilation, NULL);
@@ -250,18 +250,20 @@ const char *object_header(const Compilation *compilation, const Plan *plan, Symb
     self->context = context;
     append(context, &self->marks['N'], "%s", symbols.name);
     append(context, &self->marks['C'], "%s", compilation->passes.target.name);
-    append(context, &self->marks['R'], "%s", runtime_text);
-    append(context, &self->marks['V'], "0x%08" PRIx32, runtime_checksum());
-    append(context, &self->marks['B'], "%zu", compilation->loaded.constant_bytes);
-    add_parameters(self, compilation);
+    append(context, &self->marks['S'], "%s", symbols.stem);
+    append(context, &self->marks['V'], "texc_%08" PRIx32 "_",
+           checksum(0, runtime_text, sizeof runtime_text));
+    add_parameters(self, compilation, symbols.name);
     add_feature_tests(self, &compilation->passes.target);
     EACH (function, plan->functions)
-        append(context, &self->marks['D'], "TexcRtFunction %s%s;\n", symbols.function_prefix,
-               (*function)->name);
+        append(context, &self->marks['D'], "%sRtFunction %s%s;\n", self->marks['V'].chars,
+               symbols.function_prefix, (*function)->name);
     if (table.constants)
         append(context, &self->marks['D'], "extern const char %s[];\n", symbols.constants);
 
     expand(self, opening);
+    expand(self, runtime_text);
+    expand(self, declarations);
     write_steps(self, &table, plan, symbols);
     write_table(self, &table, symbols);
     expand(self, closing);

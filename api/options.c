@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/shelter.h"
 #include "api/tensor.h"
 #include "codegen/codegen.h"
 #include "runtime/runtime.h"
@@ -161,4 +162,26 @@ PassOptions pass_options(Context *context, const texc_options *options) {
         .as_written = options->as_written,
         .fast_math = options->fast_math,
     };
+}
+
+typedef struct {
+    const texc_options *options;
+    const char *activity;
+    int64_t done, total;
+    bool may_go_on;
+} Progress;
+
+static void call_progress(void *argument) {
+    Progress *progress = argument;
+    const texc_options *options = progress->options;
+    progress->may_go_on = options->progress(options->progress_state, progress->activity,
+                                            progress->done, progress->total);
+}
+
+bool report_progress(const texc_options *options, const char *activity, int64_t done,
+                     int64_t total) {
+    Progress progress = {options, activity, done, total, .may_go_on = true};
+    if (options->progress)
+        step_outside(call_progress, &progress);
+    return progress.may_go_on;
 }

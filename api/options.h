@@ -35,5 +35,8 @@ const texc_options *checked_options(Context *context, const texc_options *option
 // These take checked options.
 ReadOptions read_options(Context *context, const texc_options *options);
 PassOptions pass_options(Context *context, const texc_options *options);
+// Tells the progress function, if there is one. False if the work is to stop.
+bool report_progress(const texc_options *options, const char *activity, int64_t done,
+                     int64_t total);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "api/compilation.h"
 #include "api/errors.h"
+#include "api/headroom.h"
 #include "ir/print.h"
 
 typedef struct {
@@ -78,6 +79,7 @@ static void show_loops(Showing *self) {
 
 static void show_code(Showing *self, CodeForm form) {
     const Plan *plan = planned(self);
+    require_headroom(self->context, plan, 0);
     Code code = generate_code(self->context, plan, 0, plan->functions.count,
                               &self->compilation.passes.target, "", form, NULL);
     append(self->context, &self->text, "%s", code.bytes);

@@ -133,8 +133,7 @@ static double stage_seconds(const Tuner *self, const Variant *variant, int stage
 static void show_progress(const Tuner *self) {
     const texc_options *options = self->subject->options;
     double total = fmin(options->tune_seconds, 1e9), done = fmin(rt_seconds() - self->start, total);
-    if (options->progress && !options->progress(options->progress_state, "tuning",
-                                                (int64_t)(1e3 * done), (int64_t)ceil(1e3 * total)))
+    if (!report_progress(options, "tuning", (int64_t)(1e3 * done), (int64_t)ceil(1e3 * total)))
         fail(self->context, FAULT_CANCELLED, NULL, "tuning was cancelled");
 }
 

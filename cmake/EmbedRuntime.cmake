@@ -1,4 +1,4 @@
-# Gives api/object_header.c the source of runtime/ as one text, with texc_ before each of its names.
+# Gives api/object_header.c the source of runtime/ as one text, with the mark $V before each of its names.
 
 file(GLOB runtime_sources CONFIGURE_DEPENDS runtime/*.c)
 set(runtime_text "")
@@ -9,12 +9,7 @@ foreach(path ${PROJECT_SOURCE_DIR}/runtime/runtime.h ${runtime_sources})
 endforeach()
 
 string(REPLACE "#include \"runtime/runtime.h\"\n" "" runtime_text "${runtime_text}")
-set(prefixes rt_ Rt RT_)
-set(additions texc_ Texc TEXC_)
-foreach(prefix addition IN ZIP_LISTS prefixes additions)
-  string(REGEX REPLACE "([^A-Za-z0-9_])${prefix}" "\\1${addition}${prefix}" runtime_text
-         "${runtime_text}")
-endforeach()
+string(REGEX REPLACE "([^A-Za-z0-9_])(rt_|Rt|RT_)" "\\1$V\\2" runtime_text "${runtime_text}")
 
 string(HEX "${runtime_text}" runtime_bytes)
 string(REGEX REPLACE "(..)" "0x\\1," runtime_bytes "${runtime_bytes}")

@@ -10,7 +10,6 @@
 
 enum {
     RT_HUGE_PAGE = 2 << 20,
-    RT_LARGE = RT_HUGE_PAGE / 2,
     RT_ALWAYS_FITS = 64 << 20, // or at least is not worth reading the limits for
 };
 
@@ -36,7 +35,7 @@ void *rt_allocate(size_t bytes) {
     // The system would promise more than it has, and kill the process that came to use it.
     if (bytes > RT_ALWAYS_FITS && (double)bytes > rt_memory_limit(""))
         return NULL;
-    if (bytes >= RT_LARGE)
+    if (bytes >= RT_LARGE_BYTES)
         return rt_map_huge_pages(rt_round_up(bytes, RT_HUGE_PAGE));
     void *memory;
     if (posix_memalign(&memory, RT_ALIGNMENT, bytes > 0 ? bytes : 1) != 0)
@@ -45,24 +44,8 @@ void *rt_allocate(size_t bytes) {
 }
 
 void rt_free(void *memory, size_t bytes) {
-    if (memory && bytes >= RT_LARGE)
+    if (memory && bytes >= RT_LARGE_BYTES)
         munmap(memory, rt_round_up(bytes, RT_HUGE_PAGE));
     else
         free(memory);
-}
-
-const void *rt_on_huge_pages(const void *data, size_t bytes, void **copy) {
-    if (bytes < RT_LARGE)
-        return data;
-    void *shared = __atomic_load_n(copy, __ATOMIC_ACQUIRE);
-    if (shared)
-        return shared;
-    void *own = rt_allocate(bytes);
-    if (!own)
-        return data;
-    memcpy(own, data, bytes);
-    if (__atomic_compare_exchange_n(copy, &shared, own, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-        return own;
-    rt_free(own, bytes);
-    return shared;
 }

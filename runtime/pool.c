@@ -112,9 +112,8 @@ static uint32_t rt_drain(int worker, int owner) {
     const RtJob *job = &rt_pool.job;
     uint32_t done = 0;
     for (RtUnits units; rt_claim(&rt_pool.workers[owner], owner == worker, &units);) {
-        job->function(job->buffers, job->tasks * units.front / rt_pool.units,
-                      job->tasks * units.end / rt_pool.units,
-                      job->scratch + (size_t)worker * job->scratch_bytes);
+        rt_do_tasks(job, worker, job->tasks * units.front / rt_pool.units,
+                    job->tasks * units.end / rt_pool.units);
         done += units.end - units.front;
     }
     return done;
@@ -192,7 +191,7 @@ static void rt_deal(const RtJob *job, uint32_t workers) {
 
 void rt_pool_run(const RtJob *job) {
     if (!rt_hold_pool()) {
-        job->function(job->buffers, 0, job->tasks, job->scratch);
+        rt_do_tasks(job, 0, 0, job->tasks);
         return;
     }
     if (rt_pool.threads + 1 < job->workers && rt_seconds() >= rt_pool.regrow_time)

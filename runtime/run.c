@@ -105,9 +105,8 @@ static void *rt_slot_address(const RtTable *table, const RtCall *call, char *wor
 
 static void rt_run_share(void *argument, int worker) {
     const RtJob *job = (const RtJob *)argument;
-    job->function(job->buffers, job->tasks * worker / job->workers,
-                  job->tasks * (worker + 1) / job->workers,
-                  job->scratch + (size_t)worker * job->scratch_bytes);
+    rt_do_tasks(job, worker, job->tasks * worker / job->workers,
+                job->tasks * (worker + 1) / job->workers);
 }
 
 static void rt_run_step(const RtTable *table, const RtCall *call, const RtStep *step,
@@ -119,9 +118,10 @@ static void rt_run_step(const RtTable *table, const RtCall *call, const RtStep *
                  step->tasks,
                  scratch,
                  rt_whole_lines(table->scratch_bytes),
-                 workers < step->tasks ? workers : (int)step->tasks};
+                 workers < step->tasks ? workers : (int)step->tasks,
+                 rt_flush_modes()};
     if (job.workers == 1)
-        job.function(buffers, 0, job.tasks, scratch);
+        rt_do_tasks(&job, 0, 0, job.tasks);
     else if (job.workers > 1 && call->parallel_for)
         call->parallel_for(call->state, job.workers, rt_run_share, &job);
     else if (job.workers > 1)

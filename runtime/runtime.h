@@ -1,9 +1,10 @@
 // What running generated code needs: a table of steps, memory and threads.
 //
 // This folder is also pasted into each header that `texc compile` writes. So it is written in what
-// C and C++ share, and every name outside a function begins with rt_, Rt or RT_.
-#ifndef TEXC_RUNTIME_RUNTIME_H
-#define TEXC_RUNTIME_RUNTIME_H
+// C and C++ share, and every name outside a function has a prefix that keeps it apart from the
+// program's own, and there from those of other versions.
+#ifndef RT_RUNTIME_H
+#define RT_RUNTIME_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,12 +27,11 @@ RT_LINKAGE double rt_memory_limit(const char *root);
 
 // Memory
 
+enum { RT_LARGE_BYTES = 1 << 20 };
+
 // Zeroed and aligned to RT_ALIGNMENT, on huge pages if it is large; NULL if it does not fit.
 RT_LINKAGE void *rt_allocate(size_t bytes);
 RT_LINKAGE void rt_free(void *memory, size_t bytes);
-// The same bytes: `data` if it is small or there is no room, else `*copy`, which the first call
-// allocates. Any number of threads may call it at once.
-RT_LINKAGE const void *rt_on_huge_pages(const void *data, size_t bytes, void **copy);
 
 // Threads
 
@@ -44,7 +44,13 @@ typedef struct {
     char *scratch; // worker w has the part from w * scratch_bytes on
     size_t scratch_bytes;
     int workers; // at most `tasks` and RT_MAX_WORKERS
+    uint64_t flush_modes;
 } RtJob;
+
+// How this thread has told the CPU to treat denormal numbers; 0 is to keep them.
+RT_LINKAGE uint64_t rt_flush_modes(void);
+// Does some of the tasks on this thread.
+RT_LINKAGE void rt_do_tasks(const RtJob *job, int worker, int64_t first, int64_t end);
 
 // Does each task once. The caller is worker 0, and does alone whatever no other thread can take.
 RT_LINKAGE void rt_pool_run(const RtJob *job);
@@ -73,6 +79,7 @@ typedef struct {
     const size_t *buffer_bytes; // of each input, then each output; 0 for one that is not used
     size_t element_bytes;
     const void *constants;
+    size_t constant_bytes;
     size_t tensor_bytes;  // of the workspace
     size_t scratch_bytes; // for each worker
     int workers, slots;   // the most that any step has
@@ -97,6 +104,7 @@ typedef struct {
     double *seconds; // receives the time of each step
 } RtCall;
 
+// An object's functions return these numbers, so they never change.
 typedef enum { RT_DONE, RT_NULL_BUFFER, RT_MISALIGNED, RT_OVERLAP, RT_NO_MEMORY } RtStatus;
 
 typedef struct {
@@ -108,5 +116,19 @@ RT_LINKAGE size_t rt_workspace_bytes(const RtTable *table);
 // Any number of threads may run one table with the same `workspaces`.
 RT_LINKAGE RtResult rt_run(const RtTable *table, RtWorkspaces *workspaces, const RtCall *call);
 RT_LINKAGE void rt_free_workspaces(const RtTable *table, RtWorkspaces *workspaces);
+
+// Objects
+
+// What one keeps between runs. A zeroed one is empty.
+typedef struct {
+    RtWorkspaces workspaces;
+    void *constants; // a copy of large ones
+    int readers;     // runs that may be reading it
+    int default_threads;
+} RtObject;
+
+RT_LINKAGE RtStatus rt_run_object(const RtTable *table, RtObject *object, RtCall call);
+// Other threads may still be running it, as when the process exits.
+RT_LINKAGE void rt_free_object(const RtTable *table, RtObject *object);
 
 #endif

@@ -73,6 +73,47 @@ link "$cc" -std=c99
 link c++ -std=c++11 -x c++
 ./driver | cmp - wanted
 
+# Objects share a program whatever their names and versions, and a header links only with its own.
+cat > awkward.tx <<'END'
+"a-b": i32[1]; "a b": i32[1]; "größe": i32[1]; class: i32[1]; "??/": i32[1]; K: i32[1]
+table[i] = "a-b"[i] + 2 * "a b"[i] + "größe"[i] * class[i] * "??/"[i] * K[i]
+run_with[i] = K[i]; suits_cpu[i] = -K[i]
+END
+cat > names.c <<'END'
+#include HEADER
+
+int FUNCTION(void) {
+    int32_t one = 1, two = 2, y[3];
+    return out_run(&one, &two, &one, &one, &one, y, y + 1, y + 2, 1) == 0 ? y[0] : -1;
+}
+END
+cat > versions.c <<'END'
+#include "other.h"
+#include "older.h"
+
+int with_ones(void), with_zeros(void);
+
+int main(void) {
+    int32_t x[5] = {3}, y[5], z[5];
+    return square_run(x, y, 2) || square_step_run(y, z, 2) || z[0] != 81 || with_ones() != 6 ||
+           with_zeros() != 5;
+}
+END
+for values in ones zeros; do
+    "$texc" compile awkward.tx --const K --input K=$values --name out -o $values.o
+    "$cc" "${strict[@]}" -trigraphs -c names.c -DHEADER="\"$values.h\"" \
+        -DFUNCTION=with_$values -o with_$values.o
+done
+"$texc" compile squares.tx --name square_step -o older.o
+sed -Ei 's/\btexc_[0-9a-f]{8}_/texc_00000000_/g' older.h
+grep -q texc_00000000_rt_run older.h
+"$cc" "${strict[@]}" versions.c other.o older.o {with_,}{ones,zeros}.o -o versions
+./versions
+if "$cc" versions.c other.o older.o with_{ones,zeros}.o ones.o -o versions 2> message; then
+    false
+fi
+grep -q 'undefined.*texc_out_' message
+
 # A library that is unloaded takes its threads with it.
 "$texc" compile examples/matmul.tx --threads 2 -o product.o
 cat > plugin.c <<'END'
@@ -114,7 +155,7 @@ int main(void) {
         int status = large_run_with(a, y, 1, run == 0 ? workspace : NULL, NULL, NULL);
         if (status != 0)
             return status;
-        if (y[499] != (599 * 500 + 499) % 7 || !large_constants_copy != (run == 0))
+        if (y[499] != (599 * 500 + 499) % 7 || !OBJECT.constants != (run == 0))
             return 100;
     }
     free(workspace);
@@ -122,7 +163,7 @@ int main(void) {
 END
 link_weights() {
     "$texc" compile large.tx --const K --input K=iota --cpu "$1" -o large.o
-    "$cc" "${strict[@]}" weights.c large.o -o weights
+    "$cc" "${strict[@]}" -DOBJECT="$(grep -om1 'texc_large_\w*_object' large.h)" weights.c large.o -o weights
 }
 link_weights native
 ./weights

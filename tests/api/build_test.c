@@ -223,6 +223,11 @@ TEST(the_first_mistake_is_kept) {
     EXPECT_MISTAKE(texc_build_load(a.p, a.x, NULL, 0, NULL), "X has 1 axis");
     EXPECT_MISTAKE(texc_build_load(a.p, a.x, &a.at, 1, (int64_t[]){-1}), "the padding");
     EXPECT_MISTAKE(texc_build_load(a.p, new_parts(context).x, &a.at, 1, NULL), "does not belong");
+    EXPECT_MISTAKE(texc_build_unary(a.p, TEXC_OP_NEG, new_parts(context).one), "does not belong");
+    EXPECT_MISTAKE(texc_build_index_var(a.p, new_parts(context).i), "does not belong");
+    EXPECT_MISTAKE(
+        texc_build_load(a.p, a.x, (const texc_index *[]){new_parts(context).at}, 1, NULL),
+        "does not belong");
     EXPECT_MISTAKE(texc_build_reduce(a.p, TEXC_OP_MUL, &a.i, 1, a.one), "mul is not a reducer");
     EXPECT_MISTAKE(texc_build_stage(a.p, "Y", NULL, 0, texc_build_convert(a.p, a.at)),
                    "i is not bound");

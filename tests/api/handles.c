@@ -1,5 +1,6 @@
 #include "tests/api/handles.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -97,4 +98,16 @@ bool gives(const texc_kernel *kernel, const Sample *sample) {
         agrees = output[at] == sample->wanted[at];
     free(output);
     return agrees;
+}
+
+void *on_small_stack(void *(*work)(void *), void *argument) {
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 128 << 10);
+    pthread_t thread;
+    void *result = NULL;
+    if (pthread_create(&thread, &small, work, argument) == 0)
+        pthread_join(thread, &result);
+    pthread_attr_destroy(&small);
+    return result;
 }

@@ -28,6 +28,9 @@ Sample sample_of(Context *context, const texc_program *program, uint64_t seed);
 // Whether a kernel with one output gives it. Any thread may ask.
 bool gives(const texc_kernel *kernel, const Sample *sample);
 
+// What `work` gives in a thread with 128 KiB of stack.
+void *on_small_stack(void *(*work)(void *), void *argument);
+
 // Two products in a row, so that it needs a workspace, and large enough to share between threads.
 extern const char two_products[];
 

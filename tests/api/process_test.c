@@ -100,12 +100,7 @@ TEST(all_works_when_no_thread_can_start) {
 
 TEST(a_small_stack_is_enough_to_run) {
     Errand errand = new_errand(context, 1);
-    pthread_attr_t small;
-    pthread_attr_init(&small);
-    pthread_attr_setstacksize(&small, 128 << 10);
-    pthread_t thread;
-    CU_ASSERT(pthread_create(&thread, &small, run_in_thread, &errand) == 0 && succeeds(thread));
-    pthread_attr_destroy(&small);
+    CU_ASSERT_PTR_NOT_NULL(on_small_stack(run_in_thread, &errand));
 }
 
 static size_t executable_bytes(void) {

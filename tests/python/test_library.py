@@ -25,3 +25,25 @@ for name in open("api/exports.txt").read().split():
         "texc_program_new",
         "texc_version",
     ]
+
+
+def test_a_capped_address_space_gives_an_error_and_never_an_abort():
+    script = r"""
+import os, resource, texc
+chain = [f"T{n + 1}[i:{41 + n}, j] = relu(sum(k) T{n}[i % 40, k] * T0[k, j])" for n in range(6)]
+source = "\n".join(["T0: f32[40, 40]", *chain])
+for spare in [*range(0, 16 << 20, 1 << 20), *range(16 << 20, 120 << 20, 13 << 20)]:
+    if os.fork() == 0:
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + spare, resource.RLIM_INFINITY))
+        try:
+            outcome = texc.compile(source) and "compiled"
+        except MemoryError:
+            outcome = "memory"
+        except texc.Error as error:
+            outcome = error.kind
+        print(outcome, flush=True)
+        os._exit(0)
+    assert os.wait()[1] == 0, spare
+"""
+    assert set(run_python(script).split()) == {"memory", "compiled"}

@@ -106,6 +106,30 @@ TEST(a_workspace_larger_than_memory_is_refused) {
     CU_ASSERT_EQUAL(status_of(&table, x, y, NULL), RT_NO_MEMORY);
 }
 
+static RtObject exiting_object;
+static const RtTable reads_constants;
+
+// As if the process began to exit in the middle of this step.
+static void free_and_read(void *const *buffers, int64_t first, int64_t end, void *scratch) {
+    (void)first, (void)end, (void)scratch;
+    rt_free_object(&reads_constants, &exiting_object);
+    *(char *)buffers[1] = (char)(*(const char *)buffers[0] + 1);
+}
+
+static char large_constants[RT_LARGE_BYTES];
+static const RtSlot constant_slots[] = {{RT_CONSTANTS, 0}, {RT_OUTPUT, 0}};
+static const RtStep constant_step = {free_and_read, 1, 1, 2, constant_slots};
+static const RtTable reads_constants = {.steps = &constant_step,
+                                        .step_count = 1,
+                                        .constants = large_constants,
+                                        .constant_bytes = sizeof large_constants};
+
+TEST(an_objects_constants_outlast_a_run_that_is_reading_them) {
+    char result = 0;
+    rt_run_object(&reads_constants, &exiting_object, (RtCall){.outputs = (void *[]){&result}});
+    CU_ASSERT_EQUAL(result, 1);
+}
+
 TEST(memory_is_zeroed_and_aligned_to_lines_or_huge_pages) {
     const size_t sizes[] = {1, 1000, (1 << 20) - 1, 1 << 20, (5 << 20) + 1};
     for (int i = 0; i < COUNT_OF(sizes); i++) {
