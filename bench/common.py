@@ -1,10 +1,13 @@
-"""What both tables need: the workloads, the command, and Markdown."""
+"""What the benchmarks share: the workloads, the command, timing and Markdown."""
 
 import json
 import subprocess
 import sys
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -23,6 +26,16 @@ class Texc:
 
     def bench(self, workload: str, *options: object) -> Any:
         return json.loads(self("bench", workload, "--json", *options))
+
+
+def median_ms(call: Callable[[], object], seconds: float) -> float:
+    """The time of a call, from as many as fit in `seconds`."""
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end or not times:
+        call()
+        times.append(time.perf_counter() - start)
+    return median(times) * 1e3
 
 
 def say(message: str) -> None:

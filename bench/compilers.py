@@ -18,7 +18,7 @@ from typing import Any
 import halide as hl
 import jax
 import numpy as np
-from common import Texc, markdown_table, milliseconds, say
+from common import Texc, markdown_table, median_ms, milliseconds, say
 from formulations import FORMULATIONS, Formulation
 
 AUTOSCHEDULERS = ["Adams2019", "Mullapudi2016", "Li2018"]
@@ -104,13 +104,9 @@ def jax_candidates(form: Formulation, inputs: list[Any]) -> Iterator[Compiled]:
 
 def time_ms(compiled: Compiled) -> float:
     compiled.call()
-    times: list[float] = []
-    while sum(times) < TURN_SECONDS:
-        start = time.perf_counter()
-        compiled.call()
-        times.append(time.perf_counter() - start)
+    found = median_ms(compiled.call, TURN_SECONDS)
     time.sleep(0.05)  # its workers stop spinning
-    return median(times) * 1e3
+    return found
 
 
 def fastest(candidates: Iterator[Compiled], expected: Any) -> Compiled:

@@ -10,18 +10,17 @@ import os
 import statistics
 import subprocess
 import tempfile
-import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import ROOT, median_ms
 from dilated_attention import Attention
 
 import texc
 
-ROOT = Path(__file__).resolve().parents[1]
 TINY = "X: f32[4]; Y[i] = X[i] + 1"
 CONVOLUTION = ROOT / "examples/conv_direct.tx"
 OBJECT_CALLER = """#include "conv.h"
@@ -31,12 +30,8 @@ ROUNDS = 7
 TURN_SECONDS = 0.25
 
 
-def median_ms(call: Callable[[], object]) -> float:
-    times: list[float] = []
-    end = time.perf_counter() + TURN_SECONDS
-    while time.perf_counter() < end:
-        times.append(timeit.timeit(call, number=1))
-    return statistics.median(times) * 1e3
+def timer(call: Callable[[], object]) -> Callable[[], float]:
+    return lambda: median_ms(call, TURN_SECONDS)
 
 
 def take_turns(first: Callable[[], float], second: Callable[[], float]) -> tuple[float, ...]:
@@ -76,7 +71,7 @@ def report_convolution(build: Path, threads: int) -> None:
         report = json.loads(subprocess.check_output([build / "texc", "bench", CONVOLUTION, *flags]))
         return float(report["median_ms"])
 
-    python, command, ratio = take_turns(lambda: median_ms(lambda: kernel(image)), from_command)
+    python, command, ratio = take_turns(timer(lambda: kernel(image)), from_command)
     print(f"convolution: {python:.3f} ms from Python, {command:.3f} in texc bench: {ratio:.3f}x")
 
 
@@ -102,8 +97,8 @@ def report_object(build: Path, threads: int) -> None:
     library.run(*pointers)
     np.testing.assert_array_equal(out, wanted)
     ahead, jit, ratio = take_turns(
-        lambda: median_ms(lambda: library.run(*pointers)),
-        lambda: median_ms(lambda: kernel(image, out=out)),
+        timer(lambda: library.run(*pointers)),
+        timer(lambda: kernel(image, out=out)),
     )
     print(f"convolution: {ahead:.3f} ms ahead of time, {jit:.3f} from the JIT: {ratio:.3f}x")
 
@@ -113,9 +108,7 @@ def report_one_cpu() -> None:
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(allowed)})
     many, one = (texc.compile(CONVOLUTION, constants={"K": filters}, threads=n) for n in (16, 1))
-    crowded, alone, ratio = take_turns(
-        lambda: median_ms(lambda: many(image)), lambda: median_ms(lambda: one(image))
-    )
+    crowded, alone, ratio = take_turns(timer(lambda: many(image)), timer(lambda: one(image)))
     os.sched_setaffinity(0, allowed)
     print(f"on one CPU: {crowded:.3f} ms with 16 threads, {alone:.3f} with 1: {ratio:.3f}x")
 
@@ -125,8 +118,8 @@ def report_attention(threads: int) -> None:
     inputs, mask, kernel = attention.random_inputs(), attention.mask(), attention.compile(threads)
     np.testing.assert_allclose(kernel(*inputs), attention.with_numpy(*inputs, mask), atol=1e-4)
     numpy, compiled, ratio = take_turns(
-        lambda: median_ms(lambda: attention.with_numpy(*inputs, mask)),
-        lambda: median_ms(lambda: kernel(*inputs)),
+        timer(lambda: attention.with_numpy(*inputs, mask)),
+        timer(lambda: kernel(*inputs)),
     )
     print(f"attention: {numpy:.1f} ms in NumPy, {compiled:.1f} in texc: {ratio:.1f}x")
 

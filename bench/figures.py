@@ -40,8 +40,11 @@ def cpus() -> set[int]:
 
 def write_whole(path: Path, text: str) -> None:
     draft = path.with_name(f".{path.name}.new")
-    draft.write_text(text)
-    draft.replace(path)
+    try:
+        draft.write_text(text)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def publish(page: Path | None, section: str, body: str) -> None:
@@ -107,3 +110,7 @@ def main() -> None:
         sys.exit(f"{error.stderr or ''}failed: {' '.join(map(str, error.cmd))}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Checks that includes point one way, as the table of folders in docs/architecture.md has them.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# What each folder may include besides itself and the system's headers.
+declare -A allowed=(
+    [ir]=''
+    [frontend]='ir/'
+    [passes]='ir/'
+    [codegen]='ir/ llvm'
+    [runtime]=''
+    [api]='ir/ frontend/ passes/ codegen/ runtime/ texc.h'
+    [cli]='texc.h'
+    [python]='texc.h'
+    [bench]='texc.h cli/bench/plugin.h'
+    [examples]='texc.h'
+)
+ours="\\.\\./|llvm|texc\\.h|tests/|fuzz/$(printf '|%s/' "${!allowed[@]}")"
+
+status=0
+for folder in "${!allowed[@]}"; do
+    own="$folder/${allowed[$folder]:+|${allowed[$folder]// /|}}"
+    if grep -rnP --include='*.[ch]' "^\\s*#\\s*include\\s*[<\"](?!$own)($ours)" "$folder" >&2; then
+        echo "$folder/ may include, besides itself: ${allowed[$folder]:-nothing}" >&2
+        status=1
+    fi
+done
+exit $status
