@@ -48,7 +48,7 @@ struct Context {
     size_t free_size;
     int last_id;
 
-    Interned *interned; // open addressing, at most half full
+    Interned *interned; // open addressing, at most three quarters full
     size_t interned_count, interned_capacity;
 
     jmp_buf *way_out;
@@ -232,7 +232,7 @@ static Interned *find_interned(const Context *context, const Interned *wanted) {
 static void grow_interned(Context *context) {
     Interned *old = context->interned;
     size_t old_capacity = context->interned_capacity;
-    size_t capacity = old_capacity ? 4 * old_capacity : 1024;
+    size_t capacity = old_capacity ? 2 * old_capacity : 4096;
     Interned *entries = calloc(capacity, sizeof(Interned));
     if (!entries)
         fail_for_memory(context, (double)(capacity * sizeof(Interned)));
@@ -246,7 +246,7 @@ static void grow_interned(Context *context) {
 }
 
 void *intern(Context *context, const void *bytes, size_t key_size, size_t size, bool *is_new) {
-    if (2 * context->interned_count >= context->interned_capacity)
+    if (4 * context->interned_count >= 3 * context->interned_capacity)
         grow_interned(context);
     Interned wanted = {hash_bytes(bytes, key_size), key_size, size, (void *)bytes};
     Interned *entry = find_interned(context, &wanted);

@@ -52,6 +52,9 @@ const Value *value_make(Context *context, Value fields) {
     if (value.depth > MAX_DEPTH)
         fail(context, FAULT_LIMIT, NULL, "an expression is more than %d levels deep", MAX_DEPTH);
 
+    if (value.op == OP_GUARD && value.indices.count > MAX_CONDITIONS)
+        fail(context, FAULT_LIMIT, NULL, "a guard has more than %d conditions", MAX_CONDITIONS);
+
     bool is_new;
     Value *stored = intern(context, &value, offsetof(Value, id), sizeof value, &is_new);
     if (is_new)

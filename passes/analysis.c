@@ -116,8 +116,12 @@ double condition_share(const Index *condition) {
                           (double)condition->constant, 256);
 }
 
+bool is_choice(const Value *value) {
+    return value->op == OP_GUARD && value->args[1]->op != OP_CONSTANT;
+}
+
 const Value *padded_load(const Value *value) {
-    if (value->op == OP_GUARD && value->args[1]->op == OP_CONSTANT)
+    if (value->op == OP_GUARD && !is_choice(value))
         value = value->args[0];
     return value->op == OP_LOAD ? value : NULL;
 }
@@ -177,6 +181,20 @@ static int sum_costs(Context *context, const Value *value, Map *seen) {
 int value_cost(Context *context, const Value *value) {
     Map seen = {0};
     return sum_costs(context, value, &seen);
+}
+
+int64_t node_length(const Value *node) {
+    enum { CONDITION_LENGTH = 2 };
+    bool has_conditions = node->op == OP_GUARD || node->padding;
+    return op_info(node->op)->cost + (node->op == OP_LOAD) +
+           (has_conditions ? CONDITION_LENGTH * node->indices.count : 0);
+}
+
+int64_t formula_length(Context *context, const Value *value) {
+    int64_t length = 0;
+    EACH_NODE (node, context, value)
+        length += node_length(node);
+    return length;
 }
 
 static int count_operations(Context *context, const Value *value) {

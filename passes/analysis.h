@@ -23,6 +23,8 @@ IndexList live_conditions(Context *context, const Value *value, double identity)
 // The share of the points of its variables at which a condition holds, roughly.
 double condition_share(const Index *condition);
 
+// Whether it is a guard between two computed values, as in a concatenation.
+bool is_choice(const Value *value);
 // The load, if the value is one, or a guard with a constant fill directly round one.
 const Value *padded_load(const Value *value);
 const Index *element_position(Context *context, const Tensor *tensor, IndexList subscripts);
@@ -38,6 +40,11 @@ bool appear_together(const Index *index, const Var *high, const Var *low);
 
 // The operations of one evaluation, in vector instructions, without those inside a reduction.
 int value_cost(Context *context, const Value *value);
+
+// Roughly how many instructions the code has. No pass makes a formula longer than the limit.
+enum { MAX_FORMULA_LENGTH = 600 };
+int64_t formula_length(Context *context, const Value *value);
+int64_t node_length(const Value *node); // without its operands
 
 double stage_flops(const Program *program, const Stage *stage);
 

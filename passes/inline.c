@@ -33,10 +33,16 @@ typedef struct {
 
 // How a reader uses a tensor.
 typedef struct {
+    Reader *reader;
     ValueList loads;
     double evaluations; // of the producer's value, if it were inlined
     bool in_reduction, under_guard;
 } Use;
+
+typedef struct {
+    LIST(Use) list;
+    double evaluations; // of them all
+} Uses;
 
 static void note_reads(Inliner *inliner, Reader *reader, const Stage *of) {
     TensorList reads = stage_reads(inliner->context, of);
@@ -50,8 +56,9 @@ static void note_reads(Inliner *inliner, Reader *reader, const Stage *of) {
     }
 }
 
-static Use find_use(Context *context, const Stage *reader, const Tensor *tensor) {
-    Use use = {0};
+static Use find_use(Context *context, Reader *by, const Tensor *tensor) {
+    Use use = {.reader = by};
+    const Stage *reader = by->stage;
     const Value *reduction = find_reduction(context, reader->value);
     EACH_NODE (load, context, reader->value) {
         if (load->tensor != tensor)
@@ -82,13 +89,13 @@ static const Value *value_at(Context *context, const Stage *producer, const Valu
     return substitute_value(&substitution, producer->value);
 }
 
-static Stage inlined(const Inliner *inliner, const Stage *producer, const Stage *reader, Use use) {
+static Stage inlined(const Inliner *inliner, const Stage *producer, Use use) {
     Context *context = inliner->context;
     Map replacements = {0};
     EACH (load, use.loads)
         map_put(context, &replacements, *load, value_at(context, producer, *load));
-    Stage result = *reader;
-    result.value = replace_values(context, &replacements, reader->value);
+    Stage result = *use.reader->stage;
+    result.value = replace_values(context, &replacements, result.value);
     simplify_stage(inliner->program, &result);
     return result;
 }
@@ -102,15 +109,16 @@ static int largest_index(Context *context, const Stage *stage) {
 }
 
 static bool stays_small(Context *context, const Stage *producer, const Stage *reader, Use use) {
-    int nodes = count_nodes(context, producer->value) - 1;
-    int producer_parts = largest_index(context, producer),
-        reader_parts = largest_index(context, reader);
-    return count_nodes(context, reader->value) + use.loads.count * nodes <= MAX_BODY_NODES &&
-           producer_parts <= MAX_INDEX_PARTS && reader_parts <= MAX_INDEX_PARTS &&
-           producer_parts * reader_parts <= 8 * MAX_INDEX_PARTS &&
-           stage_all_vars(context, reader).count + stage_all_vars(context, producer).count -
-                   producer->vars.count <=
-               MAX_RANK;
+    int nodes = count_nodes(context, reader->value) +
+                use.loads.count * (count_nodes(context, producer->value) - 1);
+    int64_t length = formula_length(context, reader->value) +
+                     use.loads.count * (formula_length(context, producer->value) - 1);
+    int vars = stage_all_vars(context, reader).count + stage_all_vars(context, producer).count -
+               producer->vars.count;
+    if (nodes > MAX_BODY_NODES || length > MAX_FORMULA_LENGTH || vars > MAX_RANK)
+        return false;
+    int outer = largest_index(context, producer), inner = largest_index(context, reader);
+    return max64(outer, inner) <= MAX_INDEX_PARTS && outer * inner <= 8 * MAX_INDEX_PARTS;
 }
 
 // How many long variables are left inside quotients and remainders, where no tile can use them.
@@ -162,35 +170,60 @@ static bool is_cheap_to_repeat(const Inliner *inliner, const Stage *producer) {
            value_cost(context, producer->value) <= MAX_RECOMPUTED_COST;
 }
 
-static bool profits(const Inliner *inliner, const Stage *producer, const Stage *reader, Use use,
-                    double all_evaluations, bool is_only_reader) {
-    Context *context = inliner->context;
-    const Value *source = padded_load(producer->value);
+// Whether inlining leaves no more variables tangled than `before` has.
+static bool stays_untangled(const Inliner *inliner, const Stage *producer, Use use,
+                            const Stage *before) {
+    return count_tangled_vars(inliner, inlined(inliner, producer, use)) <=
+           count_tangled_vars(inliner, *before);
+}
+
+// A view that cannot be untangled is stored, unless it is much larger than its source.
+static bool view_profits(const Inliner *inliner, const Stage *view, Use use) {
+    int64_t size = view->tensor->size;
+    return use.evaluations <= (double)size || size > 4 * padded_load(view->value)->tensor->size ||
+           stays_untangled(inliner, view, use, use.reader->stage);
+}
+
+static bool formula_profits(const Inliner *inliner, const Stage *producer, Use use,
+                            double all_evaluations) {
     double size = (double)producer->tensor->size;
+    return inliner->scope == EVERYTHING &&
+           (all_evaluations <= size ||
+            (use.evaluations <= size && is_cheap_to_repeat(inliner, producer)));
+}
+
+// A reduction is computed in one place, once for each element. Padding adds a few idle points.
+static bool reduction_profits(const Inliner *inliner, const Stage *producer, Use use) {
+    const Stage *reader = use.reader->stage;
+    if (use.loads.count > 1 ||
+        use.evaluations > (use.under_guard ? 2 : 1) * (double)producer->tensor->size)
+        return false;
+    bool fits = use.in_reduction
+                    ? sums_merge(inliner, producer, reader, use.loads.items[0])
+                    : !use.under_guard && !find_reduction(inliner->context, reader->value) &&
+                          (inliner->scope == EVERYTHING || padded_load(reader->value));
+    return fits && stays_untangled(inliner, producer, use, producer);
+}
+
+// A constant is worth computing once and keeping, unless it is a simple function of its subscripts.
+static bool is_worth_keeping(Context *context, const Stage *producer) {
+    return largest_read(context, producer->value) > 0 || find_reduction(context, producer->value) ||
+           value_cost(context, producer->value) > MAX_RECOMPUTED_COST;
+}
+
+static bool profits(const Inliner *inliner, const Stage *producer, Use use, Uses all) {
+    Context *context = inliner->context;
+    const Stage *reader = use.reader->stage;
     if (!stays_small(context, producer, reader, use))
         return false;
-    if (source) // a view that cannot be untangled is stored, unless it is much larger than its
-                // source
-        return use.evaluations <= size || size > 4 * (double)source->tensor->size ||
-               count_tangled_vars(inliner, inlined(inliner, producer, reader, use)) <=
-                   count_tangled_vars(inliner, *reader);
-    if (inliner->scope == VIEWS || (producer->tensor->is_constant && !reader->tensor->is_constant))
+    if (padded_load(producer->value))
+        return view_profits(inliner, producer, use);
+    if (inliner->scope == VIEWS || (producer->tensor->is_constant && !reader->tensor->is_constant &&
+                                    is_worth_keeping(context, producer)))
         return false;
-
-    if (!find_reduction(context, producer->value))
-        return inliner->scope == EVERYTHING &&
-               (all_evaluations <= size ||
-                (use.evaluations <= size && is_cheap_to_repeat(inliner, producer)));
-
-    // A reduction is computed in one place, once for each element. Padding adds a few idle points.
-    if (!is_only_reader || use.loads.count > 1 ||
-        use.evaluations > (use.under_guard ? 2 : 1) * size)
-        return false;
-    bool fits = use.in_reduction ? sums_merge(inliner, producer, reader, use.loads.items[0])
-                                 : !use.under_guard && !find_reduction(context, reader->value) &&
-                                       (inliner->scope == EVERYTHING || padded_load(reader->value));
-    return fits && count_tangled_vars(inliner, inlined(inliner, producer, reader, use)) <=
-                       count_tangled_vars(inliner, *producer);
+    if (find_reduction(context, producer->value))
+        return all.list.count == 1 && reduction_profits(inliner, producer, use);
+    return formula_profits(inliner, producer, use, all.evaluations);
 }
 
 // Cuts up a stage that stays, and lists the new pieces as readers.
@@ -214,32 +247,26 @@ static bool inline_stage(Inliner *inliner, const Stage *producer) {
     if (tensor->is_output || !listed)
         return tensor->is_output;
 
-    ReaderList readers = {0};
-    LIST(Use) uses = {0};
-    double evaluations = 0;
+    Uses uses = {0};
     EACH (reader, *listed) {
         if ((*reader)->last_listed_for == tensor)
             continue;
         (*reader)->last_listed_for = tensor;
         if (count_nodes(context, (*reader)->stage->value) > MAX_BODY_NODES)
             return true; // at once: it would be searched for each of its many operands
-        Use use = find_use(context, (*reader)->stage, tensor);
-        if (use.loads.count > 0) {
-            PUSH(context, readers, *reader);
-            PUSH(context, uses, use);
-            evaluations += use.evaluations;
-        }
+        Use use = find_use(context, *reader, tensor);
+        if (use.loads.count > 0)
+            PUSH(context, uses.list, use);
+        uses.evaluations += use.evaluations;
     }
-    for (int i = 0; i < readers.count; i++)
-        if (!profits(inliner, producer, readers.items[i]->stage, uses.items[i], evaluations,
-                     readers.count == 1))
+    EACH (use, uses.list)
+        if (!profits(inliner, producer, *use, uses))
             return true;
 
-    for (int i = 0; i < readers.count; i++) {
-        Reader *reader = readers.items[i];
-        *reader->stage = inlined(inliner, producer, reader->stage, uses.items[i]);
-        note_reads(inliner, reader, producer);
-        partition(inliner, reader);
+    EACH (use, uses.list) {
+        *use->reader->stage = inlined(inliner, producer, *use);
+        note_reads(inliner, use->reader, producer);
+        partition(inliner, use->reader);
     }
     return false;
 }

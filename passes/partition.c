@@ -28,7 +28,7 @@ static CutList find_cuts(Context *context, const Stage *stage) {
     ValueList nodes = value_nodes(context, stage->value);
     for (int i = nodes.count - 1; i >= 0; i--) {
         const Value *guard = nodes.items[i];
-        if (guard->op != OP_GUARD || guard->args[1]->op == OP_CONSTANT)
+        if (!is_choice(guard))
             continue;
         EACH (condition, guard->indices) {
             const Term *term = (*condition)->terms.items;

@@ -40,6 +40,7 @@ void simplify_program(Program *program, const PassOptions *options) {
     Pipeline *pipeline = &(Pipeline){.program = program, .options = options};
     run(pipeline, program_prune, "as written");
     run(pipeline, lift_reductions, "lift reductions");
+    run(pipeline, shorten_formulas, "shorten formulas");
     run(pipeline, check_bounds, "check bounds");
     run(pipeline, simplify_stages, "simplify indices");
     run(pipeline, hoist_constants, "hoist constants");
@@ -49,7 +50,6 @@ void simplify_program(Program *program, const PassOptions *options) {
         run(pipeline, factor_products, "factor products");
         run(pipeline, hoist_constants, "hoist constants");
         run(pipeline, fuse_stages, "fuse stages");
-        run(pipeline, shorten_formulas, "shorten formulas");
     }
     run(pipeline, reshape_loops, "reshape loops");
     verify_program(program);

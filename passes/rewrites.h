@@ -7,6 +7,9 @@
 // Leaves at most one reduction in a stage, and none under a guard.
 void lift_reductions(Program *program);
 
+// Moves parts of very long formulas into stages of their own.
+void shorten_formulas(Program *program);
+
 // Simplifies indices and guards, and removes variables of extent 1 and empty ranges.
 void simplify_stages(Program *program);
 
@@ -21,9 +24,6 @@ void fuse_stages(Program *program);
 
 // Sums parts of a product on their own where that saves work.
 void factor_products(Program *program);
-
-// Moves parts of very long formulas into stages of their own.
-void shorten_formulas(Program *program);
 
 // Splits variables to remove quotients and remainders, joins those that always appear together,
 // and shrinks ranges that a guard makes dead.

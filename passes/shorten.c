@@ -1,18 +1,11 @@
 // LLVM's time grows faster than the length of a function, so a very long formula is computed a part
-// at a time. No pass makes one this long: it was written so.
-
+// at a time. Runs before check_bounds: a part that leaves its guard behind gets guards of its own.
 #include "passes/analysis.h"
 #include "passes/rewrites.h"
 
-enum {
-    LONG_FORMULA_NODES = 500,
-    PART_COST = 300, // in vector instructions, at which a part gets a stage
-    CONDITION_COST = 2,
-};
-
 typedef struct {
     const Value *value;
-    int cost; // of what has not been moved to other stages
+    int64_t length; // of what has not been moved to other stages
 } Part;
 
 typedef struct {
@@ -27,10 +20,11 @@ static const Value *store_part(Shortener *shortener, const Value *value) {
     VarList vars = value_free_vars(shortener->program->context, value);
     if (vars.count > MAX_RANK || var_points(vars) > shortener->room)
         return value;
-    return program_store_part(shortener->program, shortener->owner->tensor, value);
+    const Value *load = program_store_part(shortener->program, shortener->owner->tensor, value);
+    load->tensor->label = tensor_title(shortener->owner->tensor);
+    return load;
 }
 
-// What is under a guard stays, since it may be safe only there.
 static Part shorten(Shortener *shortener, const Value *value) {
     Context *context = shortener->program->context;
     const Part *known = map_get(&shortener->done, value);
@@ -38,16 +32,16 @@ static Part shorten(Shortener *shortener, const Value *value) {
         return *known;
 
     Value fields = *value;
-    int cost = op_info(value->op)->cost + (value->op == OP_LOAD);
-    if (value->op == OP_GUARD)
-        cost += CONDITION_COST * value->indices.count + value_cost(context, value);
-    for (int i = 0; i < op_info(value->op)->arity && value->op != OP_GUARD; i++) {
+    int64_t total = node_length(value), longest = 0;
+    for (int i = 0; i < op_info(value->op)->arity; i++) {
         Part operand = shorten(shortener, value->args[i]);
         fields.args[i] = operand.value;
-        cost += operand.cost;
+        total += operand.length;
+        longest = max64(longest, operand.length);
     }
-    Part part = {value_make(context, fields), cost};
-    if (cost >= PART_COST && value != shortener->owner->value)
+    // The two sides of a choice will get a stage each from partition_stage.
+    Part part = {value_make(context, fields), is_choice(value) ? longest : total};
+    if (part.length >= MAX_FORMULA_LENGTH / 2 && value != shortener->owner->value)
         part = (Part){store_part(shortener, part.value), 1};
     map_put(context, &shortener->done, value, duplicate(context, &part, 1, sizeof part));
     return part;
@@ -59,11 +53,10 @@ static void shorten_stage(Program *program, Stage *stage) {
     stage->value = shorten(&shortener, stage->value).value;
 }
 
-// Needs stages without a domain.
 void shorten_formulas(Program *program) {
     StageList stages = program_take_stages(program);
     EACH (stage, stages) {
-        if (count_nodes(program->context, (*stage)->value) > LONG_FORMULA_NODES)
+        if (formula_length(program->context, (*stage)->value) > MAX_FORMULA_LENGTH)
             shorten_stage(program, *stage);
         program_add_stage(program, *stage);
     }

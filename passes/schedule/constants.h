@@ -19,8 +19,7 @@ static const struct {
     double line[CACHE_LEVELS];    // of bandwidth, for a miss in each level
     double run[CACHE_LEVELS];     // of waiting, before the prefetchers have found a run of misses
     double region[CACHE_LEVELS];  // more, if it is far from the others
-    double exposed[CACHE_LEVELS]; // share of the moving that is not hidden, when computing takes
-                                  // longer
+    double exposed[CACHE_LEVELS]; // share of the moving that longer computing does not hide
     double unprefetched;          // more, for a pack whose next panel is not prefetched
     double store;                 // lines moved for each that is written
     double runs, regions;         // how many of each the prefetchers follow at once

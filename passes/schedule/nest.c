@@ -125,7 +125,7 @@ static void add_condition(Nest *nest, const Index *index, const Value *guard, bo
     find_uses(nest, index, condition.coefficient, &condition.uses, &condition.tangled);
     PUSH(nest->context, nest->conditions, condition);
 
-    bool chooses = guard && guard->args[1]->op != OP_CONSTANT && !nest->reduction;
+    bool chooses = guard && is_choice(guard) && !nest->reduction;
     if (chooses && count_vars(condition.uses) == 1 &&
         nest->extent[first_var(condition.uses)] <= MAX_CASES &&
         count_vars(nest->cases) < MAX_CASE_VARS)

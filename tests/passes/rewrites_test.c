@@ -1,3 +1,4 @@
+#include "passes/analysis.h"
 #include "tests/passes/support.h"
 
 static const char *simplified(Context *context, const char *source) {
@@ -212,14 +213,33 @@ TEST(independent_choices_do_not_multiply_stages) {
     EXPECT(count <= 5 * STAGES, "there are %d stages", count);
 }
 
-TEST(a_long_formula_is_computed_in_short_parts) {
-    Text text = {0};
-    append(context, &text, "X: f32[999]\nY[i:64] = X[i]");
-    for (int term = 1; term < 900; term++)
-        append(context, &text, " + X[i + %d]", term);
-    const Program *program = simplified_program(context, text.chars);
-    EXPECT(program->stages.count <= 10, "there are %d stages", program->stages.count);
+static void expect_short_parts(Context *context, const char *source) {
+    const Program *program = simplified_program(context, source);
+    EXPECT(program->stages.count <= 50, "there are %d stages", program->stages.count);
     EACH (stage, program->stages)
-        EXPECT(value_nodes(context, (*stage)->value).count <= 500, "%s is long",
+        EXPECT(formula_length(context, (*stage)->value) <= 3 * MAX_FORMULA_LENGTH, "%s is long",
                (*stage)->tensor->name);
+}
+
+TEST(a_long_formula_is_computed_in_short_parts) {
+    Text terms = {0};
+    for (int term = 1; term < 950; term++)
+        append(context, &terms, " + X[i + %d]", term);
+    expect_short_parts(context, format(context, "X: f32[1100]\nY[i:64] = X[i]%s", terms.chars));
+    expect_short_parts(context,
+                       format(context, "X: f32[1100]\nY[i:200] = X[i]%s if i < 64", terms.chars));
+}
+
+TEST(a_chain_of_costly_operations_is_not_fused_whole) {
+    Text text = {0};
+    append(context, &text, "T0: f32[64]\n");
+    for (int n = 0; n < 100; n++)
+        append(context, &text, "T%d[i] = pow(T%d[i], T0[i])\n", n + 1, n);
+    expect_short_parts(context, text.chars);
+}
+
+TEST(a_simple_function_of_subscripts_is_not_stored) {
+    EXPECT_TEXT(stages_text(simplified_program(
+                    context, "X: f32[4]\nT[i:100000000000] = 3*i\nY[j:4] = T[j] * X[j]")),
+                "Y[j:4] = 3*j * X[j]");
 }
