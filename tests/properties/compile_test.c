@@ -15,7 +15,7 @@ enum { MAX_THREADS = 7 };
 // Of the programs that passed.
 static struct {
     int programs, machines[MACHINE_COUNT], types[TYPE_I32 + 1], threads[MAX_THREADS + 1];
-    int numbers[SOME_INFINITE + 1], as_written, fast_math, random_schedules, large;
+    int numbers[SOME_INFINITE + 1], as_written, fast_math, random_schedules, candidates, large;
     Counts elements;
 } tally;
 
@@ -30,6 +30,7 @@ static void add_to_tally(const Draw *draw, Settings settings, Counts counts) {
     tally.as_written += settings.as_written;
     tally.fast_math += settings.fast_math;
     tally.random_schedules += settings.random_schedules != 0;
+    tally.candidates += settings.candidate != 0;
     tally.large += draw->is_large;
     tally.elements.compared += counts.compared;
     tally.elements.not_finite += counts.not_finite;
@@ -50,8 +51,8 @@ static void print_tally(void) {
     printf("\ninputs:");
     for (Numbers numbers = 0; numbers <= SOME_INFINITE; numbers++)
         printf(" %s %d", numbers_name(numbers), tally.numbers[numbers]);
-    printf("\nas written %d, fast math %d, random schedules %d\n", tally.as_written,
-           tally.fast_math, tally.random_schedules);
+    printf("\nas written %d, fast math %d, random schedules %d, tuning's candidates %d\n",
+           tally.as_written, tally.fast_math, tally.random_schedules, tally.candidates);
     printf("elements: %" PRId64 " compared, %" PRId64 " of them not finite; %" PRId64
            " left open\n",
            tally.elements.compared, tally.elements.not_finite, tally.elements.open);
@@ -75,6 +76,8 @@ static Settings draw_settings(Draw *draw, const Program *program) {
     settings.embeds_constants = draw_chance(draw, 25);
     if (settings.machine < MACHINE_KERNEL && draw_chance(draw, draw->is_large ? 15 : 50))
         settings.random_schedules = (uint64_t)draw_between(draw, 1, 9999);
+    else if (settings.machine < MACHINE_KERNEL && draw_chance(draw, 30))
+        settings.candidate = (int)draw_between(draw, 1, 99);
     do {
         settings.fast_math = draw_chance(draw, draw->is_large ? 50 : 35);
         settings.numbers = (Numbers)draw_between(draw, ALL_FINITE, SOME_INFINITE);
@@ -83,7 +86,7 @@ static Settings draw_settings(Draw *draw, const Program *program) {
 }
 
 static const char *agrees_with_the_interpreter(Draw *draw) {
-    draw->is_large = draw_chance(draw, 4);
+    draw->is_large = draw_chance(draw, 8);
     const Program *program = draw_program(draw);
     Settings settings = draw_settings(draw, program);
     Verdict verdict = try_program(program, settings);

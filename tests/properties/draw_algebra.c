@@ -3,11 +3,12 @@
 
 static VarList draw_axes(Draw *draw, int rank) {
     static const int64_t longest[] = {0, 3000, 135, 34, 17, 9, 6};
-    bool is_thin = rank > 1 && draw_chance(draw, 20); // with one very long axis, the last
+    bool is_thin = draw_chance(draw, 20); // with one very long axis
+    int64_t long_axis = draw_chance(draw, 70) ? rank - 1 : 0;
     VarList vars = {0};
     for (int axis = 0; axis < rank; axis++) {
-        int64_t extent = is_thin && axis == rank - 1
-                             ? draw_between(draw, 200, 20000)
+        int64_t extent = is_thin && axis == long_axis
+                             ? draw_between(draw, 200, draw->is_large ? 600000 : 20000)
                              : draw_extent(draw, is_thin ? 5 : longest[rank]);
         PUSH(draw->context, vars, draw_var(draw, extent));
     }
@@ -89,7 +90,8 @@ static Array apply_stencil(Draw *draw, const Array *grid) {
         interior.shape[axis] = max64(grid->shape[axis] - 2 * margin, 1);
     VarList vars = array_vars(draw, &interior);
     const Value *sum = NULL;
-    for (int64_t points = draw_between(draw, 2, 7); points > 0; points--) {
+    int64_t most = draw_chance(draw, 15) ? 300 : 7; // so long that it is computed in parts
+    for (int64_t points = draw_between(draw, 2, most); points > 0; points--) {
         IndexList subscripts = index_each_var(context, vars);
         EACH (subscript, subscripts)
             *subscript = index_offset(context, *subscript, margin + draw_between(draw, -1, 1));
@@ -97,7 +99,8 @@ static Array apply_stencil(Draw *draw, const Array *grid) {
         if (draw_chance(draw, 40))
             term = value_binary(context, OP_MUL,
                                 value_constant(context, (double)draw_between(draw, -4, 4)), term);
-        sum = sum ? value_binary(context, OP_ADD, sum, term) : term;
+        sum =
+            sum ? value_binary(context, draw_chance(draw, 20) ? OP_SUB : OP_ADD, sum, term) : term;
     }
     return array_define(draw, vars, sum);
 }
@@ -114,7 +117,7 @@ static Array transpose(Draw *draw, const Array *source) {
 static Array reduce_axes(Draw *draw, const Array *source) {
     static const Op reducers[] = {OP_ADD, OP_ADD, OP_MAX, OP_MIN};
     VarList vars = array_vars(draw, source), kept = {0}, reduced = {0};
-    partition(draw, vars, 50, &kept, &reduced);
+    partition(draw, vars, draw->is_large ? 25 : 50, &kept, &reduced);
     const Value *element = array_at_vars(draw, source, vars);
     return array_finish(draw, kept,
                         value_reduce(draw->context, DRAW_FROM(draw, reducers), reduced, element));
@@ -151,8 +154,8 @@ static Array normalise_rows(Draw *draw, const Array *source) {
 
 void draw_algebra(Draw *draw) {
     static Array (*const steps[])(Draw *, const Array *) = {
-        multiply,      multiply,  multiply,    contract,      contract,
-        multiply_band, transpose, reduce_axes, apply_stencil, normalise_rows};
+        multiply,  multiply,    multiply,    contract,      contract,      multiply_band,
+        transpose, reduce_axes, reduce_axes, apply_stencil, normalise_rows};
     static const int ranks[] = {1, 2, 2, 2, 2, 3, 3, 4};
     Array array = array_input(draw, draw_axes(draw, DRAW_FROM(draw, ranks)));
     do

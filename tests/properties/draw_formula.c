@@ -132,18 +132,27 @@ static const Value *draw_reduction(Draw *draw, VarList scope, int depth) {
     return value_reduce(draw->context, reducer, vars, body);
 }
 
+// Floats stay finite, and are exact but for the two curves.
+static const Value *tame(Draw *draw, Value fields) {
+    Context *context = draw->context;
+    if (fields.op == OP_DIV)
+        return value_unary(context, draw_chance(draw, 50) ? OP_TANH : OP_ERF, fields.args[0]);
+    if (fields.op == OP_MOD)
+        fields.args[1] = value_binary(context, OP_ADD, value_unary(context, OP_ABS, fields.args[1]),
+                                      value_constant(context, 1));
+    return value_make(context, fields);
+}
+
 static const Value *draw_arithmetic(Draw *draw, VarList scope, int depth) {
-    static const Op common[] = {OP_ADD, OP_ADD, OP_ADD, OP_SUB,  OP_MUL,
+    static const Op common[] = {OP_ADD, OP_ADD, OP_SUB, OP_SUB,  OP_MUL,
                                 OP_MUL, OP_MAX, OP_MIN, OP_RELU, OP_NEG};
     static const Op rare[] = {OP_ABS,   OP_PRELU,  OP_FLOOR, OP_LESS,
                               OP_EQUAL, OP_SELECT, OP_DIV,   OP_MOD};
     Value fields = {.op = draw_chance(draw, 80) ? DRAW_FROM(draw, common) : DRAW_FROM(draw, rare)};
-    if ((fields.op == OP_DIV || fields.op == OP_MOD) && draw->program->type != TYPE_I32)
-        fields.op = OP_SUB; // the divisor could be 0
     for (int i = 0; i < op_info(fields.op)->arity; i++)
         fields.args[i] =
             i > 0 && draw_chance(draw, 8) ? fields.args[0] : draw_value(draw, scope, depth - 1);
-    return value_make(draw->context, fields);
+    return draw->program->type == TYPE_I32 ? value_make(draw->context, fields) : tame(draw, fields);
 }
 
 static const Value *draw_value(Draw *draw, VarList scope, int depth) {

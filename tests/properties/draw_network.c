@@ -1,11 +1,11 @@
-// Convolutions and pools over images, whose axes are the batch, the channel, and one or two more.
+// Convolutions and pools over images, whose axes are the batch, the channel, and up to three more.
 #include "tests/properties/layout.h"
 
-enum { SPACE = 2, MAX_SPACE = 2 }; // the first spatial axis, and how many there can be
+enum { SPACE = 2, MAX_SPACE = 3 }; // the first spatial axis, and how many there can be
 
 typedef struct {
     int64_t taps, stride, dilation, padding, outputs;
-    bool is_transposed;
+    bool is_transposed, is_reversed;
 } Window;
 
 typedef struct {
@@ -16,10 +16,11 @@ typedef struct {
 } Convolution;
 
 static Window draw_window(Draw *draw, bool is_transposed) {
-    static const int64_t taps[] = {1, 1, 2, 3, 3, 3, 3, 3, 4, 5};
+    static const int64_t taps[] = {1, 1, 2, 3, 3, 3, 3, 3, 3, 4, 5, 7};
     Window window = {.taps = DRAW_FROM(draw, taps), .is_transposed = is_transposed};
     window.stride = draw_chance(draw, is_transposed ? 85 : 25) ? 2 + draw_chance(draw, 20) : 1;
     window.dilation = draw_chance(draw, 15) ? draw_between(draw, 2, 3) : 1;
+    window.is_reversed = draw_chance(draw, 15);
     int64_t reach = (window.taps - 1) * window.dilation;
     window.padding = draw_chance(draw, 60) ? reach / 2 : draw_between(draw, 0, reach);
     return window;
@@ -39,6 +40,8 @@ static void draw_windows(Draw *draw, const Array *image, bool is_transposed, Win
 // Where a tap reads. A transposed window adds the condition that it does not fall in a hole.
 static const Index *tap_position(Context *context, Window window, const Index *output,
                                  const Index *tap, IndexList *conditions) {
+    if (window.is_reversed)
+        tap = index_sub(context, index_constant(context, window.taps - 1), tap);
     const Index *shift =
         index_offset(context, index_scale(context, tap, window.dilation), -window.padding);
     if (!window.is_transposed)
@@ -256,7 +259,7 @@ void draw_network(Draw *draw) {
     VarList axes = {0};
     PUSH(draw->context, axes, draw_var(draw, draw_chance(draw, 70) ? 1 : draw_extent(draw, 3)));
     PUSH(draw->context, axes, draw_var(draw, draw_extent(draw, draw_chance(draw, 40) ? 4 : 34)));
-    int dimensions = draw_chance(draw, 70) ? 2 : 1;
+    int dimensions = draw_chance(draw, 70) ? 2 + draw_chance(draw, 15) : 1;
     for (int i = 0; i < dimensions; i++) {
         int64_t longest = dimensions == 1 ? 70 : i == 1 && draw_chance(draw, 40) ? 35 : 10;
         PUSH(draw->context, axes, draw_var(draw, draw_extent(draw, longest)));

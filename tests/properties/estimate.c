@@ -52,6 +52,8 @@ static Bound bound_operation(const Estimator *estimator, const Value *value, con
         bound.steps = a.steps * b.steps;
         break;
     case OP_PRELU: bound.steps *= 4; break;
+    case OP_TANH:
+    case OP_ERF:
     // These two come from a softmax, where neither is above 1. The trial checks that.
     case OP_EXP:
     case OP_DIV: bound = (Bound){1, 1, true, bound.work, bound.deep_work}; break;
@@ -62,7 +64,8 @@ static Bound bound_operation(const Estimator *estimator, const Value *value, con
 }
 
 static bool is_sensitive(Op op) {
-    return op == OP_LESS || op == OP_EQUAL || op == OP_SELECT || op == OP_FLOOR || op == OP_EXP;
+    return op == OP_LESS || op == OP_EQUAL || op == OP_SELECT || op == OP_FLOOR || op == OP_MOD ||
+           op_info(op)->needs_float;
 }
 
 static const Bound *bound_node(Estimator *estimator, const Value *value, ElementType type) {

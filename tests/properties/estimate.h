@@ -4,13 +4,13 @@
 
 #include "ir/program.h"
 
-enum { MAX_FULL_WORK = 4000000, MAX_SAMPLE_WORK = 1000000 };
+enum { MAX_FULL_WORK = 4000000, MAX_SAMPLE_WORK = 2000000 };
 
 typedef struct {
     bool is_checkable;
     int64_t amplitude;   // inputs are whole numbers up to this size
     double *magnitudes;  // a bound on each output
-    bool is_rounded;     // it has exponentials or quotients, so no result is exact
+    bool is_rounded;     // it has curves or quotients, so no result is exact
     bool is_sensitive;   // a rounding error in a sum could grow into a large one
     double elements;     // of all its tensors
     double work;         // the nodes that evaluating it visits

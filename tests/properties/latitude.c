@@ -1,7 +1,8 @@
-// On whole numbers, the liberties of precise math can change a result in just three places:
+// On whole numbers, the liberties of precise math can change a result in just these places:
 //  - a product of a padding zero and something that is not finite, which may be skipped;
 //  - a sum with such a product behind a guard, which may be made after all;
-//  - a sum of products in which infinities make a NaN, since a factor may be taken outside it.
+//  - a sum of products in which infinities make a NaN, since a factor may be taken outside it;
+//  - a product of an infinity and something rounded, which may have become 0.
 // What is computed from such a result is open too, unless a guard hides it.
 #include "tests/properties/latitude.h"
 
@@ -11,7 +12,7 @@
 
 typedef struct {
     double number;
-    bool is_open;
+    bool is_open, is_rounded;
     bool is_padding;          // a zero from padding or a guard, or a product with one
     bool hides_open;          // a guard's zero, in place of something open
     bool has_infinite_factor; // it is a product, and one factor is infinite
@@ -74,6 +75,7 @@ static Element evaluate_reduction(Evaluator *self, const Value *reduction) {
         Element term = evaluate(self, reduction->args[0]);
         total.number = compute(self->type, reduction->reducer, total.number, term.number, 0);
         total.is_open |= term.is_open;
+        total.is_rounded |= term.is_rounded;
         total.is_padding &= term.is_padding;
         total.hides_open |= term.hides_open;
         total.has_infinite_factor |= term.has_infinite_factor;
@@ -90,12 +92,15 @@ static Element evaluate_operation(Evaluator *self, const Value *value) {
     Element a = args[0], b = args[1];
     Element result = {compute(self->type, value->op, a.number, b.number, args[2].number),
                       .is_open = a.is_open || b.is_open || args[2].is_open};
+    result.is_rounded =
+        a.is_rounded || b.is_rounded || args[2].is_rounded || op_info(value->op)->needs_float;
     if (value->op == OP_MUL) {
         result.is_padding = a.is_padding || b.is_padding;
         result.is_open |= result.is_padding && isnan(result.number);
         result.hides_open = a.hides_open || b.hides_open;
         result.has_infinite_factor =
             a.has_infinite_factor || b.has_infinite_factor || isinf(a.number) || isinf(b.number);
+        result.is_open |= result.has_infinite_factor && result.is_rounded;
     }
     return result;
 }

@@ -24,6 +24,8 @@ const char *describe_settings(Context *context, Settings settings) {
         append(context, &text, ", .extra_threads = %d", settings.extra_threads);
     if (settings.random_schedules)
         append(context, &text, ", .random_schedules = %" PRIu64, settings.random_schedules);
+    if (settings.candidate)
+        append(context, &text, ", .candidate = %d", settings.candidate);
     if (settings.numbers)
         append(context, &text, ", .numbers = %s", numbers_name(settings.numbers));
     append(context, &text, "%s%s%s", settings.as_written ? ", .as_written = true" : "",
@@ -46,10 +48,16 @@ static Target target_of(Context *context, Machine machine) {
     return target;
 }
 
+static int choose_candidate(void *candidate, int stage, int count) {
+    return (*(const int *)candidate + stage) % count;
+}
+
 PassOptions pass_options_of(Context *context, Settings settings) {
     return (PassOptions){.target = target_of(context, settings.machine),
                          .threads = 1 + settings.extra_threads,
                          .as_written = settings.as_written,
                          .fast_math = settings.fast_math,
+                         .choose = settings.candidate ? choose_candidate : NULL,
+                         .choose_state = duplicate(context, &settings.candidate, 1, sizeof(int)),
                          .random_schedules = settings.random_schedules};
 }

@@ -10,7 +10,7 @@ typedef enum {
     MACHINE_WIDE,        // shaped like AVX-512, which LLVM splits to fit the host
     MACHINE_NARROW,      // shaped like NEON
     MACHINE_TINY_CACHES, // so that small programs are blocked
-    // These go through texc.h, and so have no random schedules.
+    // These go through texc.h, and so take the cheapest schedules.
     MACHINE_KERNEL, // the host
     MACHINE_NEON,   // an object, under an emulator
     MACHINE_COUNT,
@@ -25,6 +25,7 @@ typedef struct {
     bool as_written, fast_math;
     bool embeds_constants; // they come with the program, as a model's weights do
     uint64_t random_schedules;
+    int candidate;   // of those that tuning would time, in place of the cheapest schedule
     Numbers numbers; // of the inputs
 } Settings;
 

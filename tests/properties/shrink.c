@@ -180,6 +180,7 @@ static void shrink_settings(const Program *program, Settings *settings, Verdict 
         *settings = fails_alike(program, plainer, verdict) ? plainer : *settings;                  \
     }
     TRY_WITHOUT(random_schedules)
+    TRY_WITHOUT(candidate)
     TRY_WITHOUT(machine)
     TRY_WITHOUT(extra_threads)
     TRY_WITHOUT(as_written)
