@@ -4,7 +4,7 @@
 
 #include "cli/arguments.h"
 
-typedef enum { STATUS_OK, STATUS_DIFFERENT, STATUS_BAD_INPUT } Status;
+typedef enum { STATUS_OK, STATUS_DIFFERENT, STATUS_ERROR } Status;
 
 typedef struct {
     const char *name;
@@ -13,7 +13,7 @@ typedef struct {
     unsigned groups; // of options
     const char *summary;
     const char *examples;
-    // A failure of the scope is reported, and becomes STATUS_BAD_INPUT.
+    // A failure of the scope is reported, and becomes STATUS_ERROR.
     Status (*run)(Scope *scope, const Arguments *arguments);
 } Command;
 

@@ -1,8 +1,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <texc.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/text.h"
@@ -73,21 +75,37 @@ static void dispatch(Scope *scope, void *state) {
         print_overview();
 }
 
-int main(int argc, char **argv) {
-    // With these ignored, a write that cannot be done returns an error.
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);
-
-    Invocation invocation = {{(const char **)argv + 1, argc - 1}, STATUS_OK};
+static Status invoke(Words words) {
+    Invocation invocation = {words, STATUS_OK};
     Failure failure;
     if (!scope_run(dispatch, &invocation, &failure)) {
         tell("%s", failure.message);
-        return STATUS_BAD_INPUT;
+        return STATUS_ERROR;
     }
     if (fflush(stdout) != 0 || ferror(stdout)) {
         if (errno != EPIPE) // a reader that has seen enough needs no message
             tell("cannot write to standard output: %s", strerror(errno));
-        return STATUS_BAD_INPUT;
+        return STATUS_ERROR;
     }
-    return (int)invocation.status;
+    return invocation.status;
+}
+
+static bool is_finished;
+
+// OpenMP, in a rival, exits with 1 when a thread cannot start. That would read as a comparison.
+static void refuse_early_exit(void) {
+    if (is_finished)
+        return;
+    tell("a rival or a library ended the command");
+    _exit(STATUS_ERROR);
+}
+
+int main(int argc, char **argv) {
+    // With these ignored, a write that cannot be done returns an error.
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    (void)atexit(refuse_early_exit);
+    Status status = invoke((Words){(const char **)argv + 1, argc - 1});
+    is_finished = true;
+    return (int)status;
 }

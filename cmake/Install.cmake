@@ -29,7 +29,8 @@ write_basic_package_version_file(texcConfigVersion.cmake COMPATIBILITY SameMajor
 install(FILES ${PROJECT_BINARY_DIR}/texcConfigVersion.cmake DESTINATION ${package_folder})
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The texc developers" CACHE STRING "The maintainer that the .deb names")
+set(CPACK_PACKAGE_CONTACT "None (built from source)" CACHE STRING "The maintainer that the .deb names")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc | c-compiler") # for the hand kernels of texc bench
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)

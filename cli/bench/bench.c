@@ -97,7 +97,7 @@ static Status tell_problems(Results results) {
         }
     }
     if (any_bad)
-        return STATUS_BAD_INPUT;
+        return STATUS_ERROR;
     return any_wrong ? STATUS_DIFFERENT : STATUS_OK;
 }
 

@@ -62,11 +62,13 @@ TEST(a_hand_kernel_may_be_a_shared_library) {
     EXPECT_CONTAINS(EXPECT_STATUS(raced, 0).out, "libcopy.so,ok,");
 }
 
-TEST(a_kernel_that_crashes_leaves_no_file) {
+TEST(a_kernel_that_ends_the_process_leaves_no_file_and_no_verdict) {
     enter_folder(context);
     write_kernel(context, "crash.c", "__builtin_abort();");
     EXPECT_STATUS(BENCH("copy.tx", "--vs", "crash.c", "--plot", "plot.svg"), -SIGABRT);
     EXPECT(count_files(".texc") + count_files("plot") == 0, "a file is left");
+    write_kernel(context, "exit.c", "__builtin_exit(1);");
+    EXPECT_REFUSAL(BENCH("copy.tx", "--vs", "exit.c"), "a rival or a library ended the command");
 }
 
 static void name_a_compiler_that_interrupts(void) {

@@ -2,7 +2,7 @@
 # deb.sh BUILD_FOLDER: CPack makes a .deb that names its dependencies and whose command runs.
 source "$(dirname "$0")/common.sh"
 
-cpack --config "$subject/CPackConfig.cmake" -B "$scratch"
+cpack --config "$subject/CPackConfig.cmake" -B "$scratch" -D CPACK_DEBIAN_COMPRESSION_TYPE=zstd # quicker
 [[ $(dpkg-deb --field texc_*.deb Depends) == *libcjson* ]]
 dpkg-deb --extract texc_*.deb unpacked
 unpacked/usr/bin/texc run "$root/examples/matmul.tx" --check
