@@ -2,7 +2,8 @@
 # install.sh BUILD_FOLDER: C and C++ programs build against the installed files, wherever those are.
 source "$(dirname "$0")/common.sh"
 
-cmake --install "$subject" --prefix "$scratch/elsewhere"
+# With a component named, the list of files from a real installation, which root may own, is kept.
+cmake --install "$subject" --component Unspecified --prefix "$scratch/elsewhere"
 mv elsewhere prefix
 prefix/bin/texc run "$root/examples/matmul.tx" --check
 [[ $(prefix/bin/texc bench "$root/examples/matmul.tx" --vs naive --time 0.01 --csv) == *,naive,ok,* ]]
