@@ -103,8 +103,10 @@ static void work_through_deputy(Shelter *shelter) {
 static bool has_enough_stack(void) {
     static _Thread_local void *bottom; // remembered, as the main thread's is slow to find
     static _Thread_local size_t bytes;
-    pthread_attr_t attributes;
-    if (!bottom && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    if (!bottom) {
+        pthread_attr_t attributes;
+        if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+            return true; // with no memory, or no /proc, there is nothing better to do
         pthread_attr_getstack(&attributes, &bottom, &bytes);
         pthread_attr_destroy(&attributes);
     }

@@ -212,7 +212,12 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *capsule) {
 
 // The module
 
+static PyObject *memory_limit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    return PyLong_FromSize_t(texc_memory_limit());
+}
+
 static PyMethodDef functions[] = {
+    {"memory_limit", memory_limit, METH_NOARGS, NULL},
     {"new_options", new_options, METH_VARARGS, NULL},
     {"set_mapping", set_mapping, METH_VARARGS, NULL},
     {"set_shape", set_shape, METH_VARARGS, NULL},

@@ -12,3 +12,7 @@ from texc._types import Error, Tensor
 
 __all__ = ["Error", "Kernel", "Tensor", "compile", "einsum"]
 __version__: str = _native.version
+
+# Pickles and tracebacks name these, and the private modules may change.
+for _public in (Error, Kernel, Tensor, compile, einsum):
+    _public.__module__ = __name__

@@ -16,6 +16,8 @@ def view(value: Any, label: str) -> Array:
             return np.asarray(value)
         if value.__dlpack_device__()[0] != _DLPACK_CPU:
             raise BufferError("it is not in the CPU's memory")
+        if hasattr(value, "is_neg") and value.is_neg():  # PyTorch would export it without the sign
+            raise BufferError("it is negated lazily; use resolve_neg()")
         return np.from_dlpack(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as cause:
         raise TypeError(f"{label} cannot be used as an array: {cause}") from cause
@@ -33,8 +35,11 @@ def readable(value: Any, tensor: Tensor) -> Array:
     label = f"input {tensor.name!r}"
     array = view(value, label)
     has_no_type = type(value) in (int, float, list, tuple)
-    if has_no_type and np.can_cast(array.dtype, tensor.dtype, "same_kind"):
-        array = np.asarray(value, tensor.dtype)
+    if has_no_type and (array.size == 0 or np.can_cast(array.dtype, tensor.dtype, "same_kind")):
+        try:
+            array = np.asarray(value, tensor.dtype)
+        except OverflowError as cause:
+            raise ValueError(f"{label} does not fit in {tensor.dtype}: {cause}") from cause
     _check(array, tensor, label)
     return np.require(array, tensor.dtype, ("C", "A"))
 

@@ -1,6 +1,7 @@
 """`numpy.einsum`'s notation, translated to texc's."""
 
 import functools
+import operator
 import string
 import sys
 from collections import Counter
@@ -13,7 +14,7 @@ from numpy.typing import DTypeLike
 
 from texc import _arrays
 from texc._kernel import compile
-from texc._types import DTYPES, Tensor, dtype_name
+from texc._types import DTYPES, Array, Tensor, dtype_name
 
 Shape = tuple[int, ...]
 Labels = tuple[str, ...]  # a letter for each axis, or "dots0", "dots1" and so on under an ellipsis
@@ -159,7 +160,7 @@ def _from_sublists(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     """The subscripts and operands of `einsum(a, [0, 1], b, [1, 2], [0, 2])`."""
 
     def term(sublist: Sequence[Any]) -> str:
-        if not all(label is ... or 0 <= label < len(_LETTERS) for label in sublist):
+        if not all(label is ... or 0 <= operator.index(label) < len(_LETTERS) for label in sublist):
             raise ValueError(f"subscripts must be from 0 to {len(_LETTERS) - 1}, not {sublist}")
         return "".join("..." if label is ... else _LETTERS[label] for label in sublist)
 
@@ -169,30 +170,55 @@ def _from_sublists(arguments: tuple[Any, ...]) -> tuple[str, tuple[Any, ...]]:
     return terms, arguments[::2]
 
 
+@functools.lru_cache
+def _promoted(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
+    return DTYPES[dtype_name(np.result_type(*dtypes))]
+
+
 def einsum(
-    *arguments: Any, out: object = None, dtype: DTypeLike | None = None, threads: int | None = None
+    *arguments: Any,
+    out: object = None,
+    dtype: DTypeLike | None = None,
+    optimize: object = None,
+    threads: int | None = None,
 ) -> Any:
     """`numpy.einsum`, compiled for the operands' shapes. The latest 256 kernels are kept.
 
     Args:
         arguments: The subscripts and then the operands, or operands and sublists in turn.
         out: An array to write the result into.
-        dtype: float32, float64 or int32. By default, the type that the operands promote to.
+        dtype: float32, float64 or int32. By default, what the operands and `out` promote to.
+        optimize: Accepted as NumPy accepts it, and ignored: the order is always optimised.
         threads: By default, as many as affinity and the cgroup quota allow.
 
     Raises:
         ValueError: The subscripts are wrong or do not fit the operands.
         TypeError: The element type is not one of the three.
     """
+    del optimize
     if arguments and isinstance(arguments[0], str):
         subscripts, operands = arguments[0], arguments[1:]
     else:
         subscripts, operands = _from_sublists(arguments)
     if not operands:
         raise ValueError("einsum needs at least one operand")
-    arrays = [_arrays.view(value, f"operand {i}") for i, value in enumerate(operands)]
-    element = DTYPES[dtype_name(np.result_type(*arrays) if dtype is None else dtype)]
-    kernel = _kernel_for(subscripts, tuple(array.shape for array in arrays), element, threads)
-    arrays = [array.astype(element, casting="same_kind", copy=False) for array in arrays]
+    arrays: list[Array] = []
+    shapes, dtypes = [], []
+    for value in operands:
+        array = (
+            value if type(value) is np.ndarray else _arrays.view(value, f"operand {len(arrays)}")
+        )
+        arrays.append(array)
+        shapes.append(array.shape)
+        dtypes.append(array.dtype)
+    if dtype is not None:
+        element = DTYPES[dtype_name(dtype)]
+    elif out is not None:
+        element = _promoted(*dtypes, _arrays.view(out, "out").dtype)
+    else:
+        element = _promoted(*dtypes)
+    kernel = _kernel_for(subscripts, tuple(shapes), element, threads)
+    if dtypes.count(element) < len(dtypes):
+        arrays = [array.astype(element, casting="same_kind", copy=False) for array in arrays]
     result = kernel(*arrays, out=out)
     return result[()] if out is None and result.ndim == 0 else result

@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, Self
+from math import prod
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,12 +15,22 @@ from numpy.typing import DTypeLike
 from texc import _arrays, _native
 from texc._recipe import Recipe
 from texc._source import AnyPath, AnySource, source_from
-from texc._types import Array, Tensor, dtype_name
+from texc._types import Array, Error, Tensor, dtype_name
 
 Form = Literal["text", "json", "dot", "simplified", "trace", "schedule", "loops", "llvm", "asm"]
 
 
+def _refuse_outputs(needed: int, limit: int) -> NoReturn:
+    message = f"out of memory: the outputs need {needed} bytes, and this process may have {limit}"
+    raise Error("memory", "", message)
+
+
 def _allocator(outputs: tuple[Tensor, ...]) -> Callable[[], object]:
+    """What makes a call's result. NumPy alone would promise more memory than a cgroup allows."""
+    needed = sum(prod(tensor.shape) * tensor.dtype.itemsize for tensor in outputs)
+    limit = _native.memory_limit()
+    if needed > limit:
+        return partial(_refuse_outputs, needed, limit)
     makers = [partial(np.empty, tensor.shape, tensor.dtype) for tensor in outputs]
     return makers[0] if len(makers) == 1 else lambda: tuple(make() for make in makers)
 
@@ -32,36 +43,47 @@ class Kernel(_native.Kernel):
     tuple of arrays, to write into. Any number of threads may call one kernel at once.
 
     A pickled kernel holds its program and constants, and is compiled again where it is loaded.
-
-    Attributes:
-        inputs: What a call takes, in order.
-        outputs: What a call returns, in order.
     """
 
-    inputs: tuple[Tensor, ...]
-    outputs: tuple[Tensor, ...]
+    _inputs: tuple[Tensor, ...]
+    _outputs: tuple[Tensor, ...]
+    _allocate: Callable[[], object]
     _recipe: Recipe
     _inputs_with_constants: tuple[Tensor, ...]
     _warnings: tuple[str, ...]
 
-    def __new__(cls, recipe: Recipe) -> Self:
+    def __new__(cls, recipe: Recipe, /) -> Self:
         if not isinstance(recipe, Recipe):
             raise TypeError("kernels are made by texc.compile")
         reading = recipe.read()
         inputs = tuple(tensor for tensor in reading.inputs if tensor.name not in reading.constants)
         # An input that is called "out" has no keyword, and can only be passed by position.
         keywords = [None if tensor.name == "out" else sys.intern(tensor.name) for tensor in inputs]
-        self = super().__new__(
-            cls, reading.program, reading.options, (*keywords, "out"), _allocator(reading.outputs)
-        )
-        self.inputs, self.outputs = inputs, reading.outputs
+        allocate = _allocator(reading.outputs)
+        self = super().__new__(cls, reading.program, reading.options, (*keywords, "out"), allocate)
+        self._inputs, self._outputs, self._allocate = inputs, reading.outputs, allocate
         self._recipe = replace(recipe, constants=reading.constants)
         self._inputs_with_constants = reading.inputs
         self._warnings = reading.warnings
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Kernel, (self._recipe,)
+        return Kernel._unpickle, (self._recipe.to_plain_data(),)
+
+    @classmethod
+    def _unpickle(cls, data: dict[str, Any]) -> Self:
+        """Stored pickles call this by name."""
+        return cls(Recipe.from_plain_data(data))
+
+    @property
+    def inputs(self) -> tuple[Tensor, ...]:
+        """What a call takes, in order."""
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[Tensor, ...]:
+        """What a call returns, in order."""
+        return self._outputs
 
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, side)) for side in (self.inputs, self.outputs))
@@ -107,7 +129,7 @@ class Kernel(_native.Kernel):
         out = named.pop("out", None)
         inputs = self._bind(positional, named)
         if out is None:
-            out = _allocator(self.outputs)()
+            out = self._allocate()
         destinations = self._destinations(out)
         results = tuple(
             np.require(destination, tensor.dtype, ("C", "A"))
@@ -161,13 +183,13 @@ def compile(
         Recipe(
             source=source_from(source, mapping),
             constants=dict(constants or {}),
-            threads=threads or 0,
+            threads=0 if threads is None else operator.index(threads),
             dtype=None if dtype is None else dtype_name(dtype),
             math=math,
             cpu=cpu,
-            as_written=as_written,
-            tune=tune,
-            perf_map=perf_map,
+            as_written=bool(as_written),
+            tune=float(tune),
+            perf_map=bool(perf_map),
             shapes={
                 name: tuple(map(operator.index, shape)) for name, shape in (shapes or {}).items()
             },

@@ -9,6 +9,7 @@ _Tensors = tuple[tuple[str, tuple[int, ...], int], ...]
 
 version: str
 
+def memory_limit() -> int: ...
 def new_options(
     dtype: int,
     math: int,

@@ -1,13 +1,16 @@
 """Everything that a kernel is made from. Pickling a kernel pickles this."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from texc import _arrays, _native
-from texc._source import Source
-from texc._types import DTYPES, MATH_MODES, Array, Tensor
+from texc._source import Source, unpacked
+from texc._types import DTYPES, MATH_MODES, Array, Error, Tensor
+
+# Of a pickle. Every later version must load this one, and so must give any new field a default.
+_FORMAT = 1
 
 
 class Reading(NamedTuple):
@@ -39,6 +42,26 @@ class Recipe:
     perf_map: bool
     shapes: dict[str, tuple[int, ...]]
     expose: tuple[str, ...]
+
+    def to_plain_data(self) -> dict[str, Any]:
+        """Nothing but built-in types, which depend on no version of texc or NumPy."""
+        constants = {
+            name: (array.dtype.str, array.shape, array.tobytes())
+            for name, array in self.constants.items()
+        }
+        source = self.source.packed()
+        return {**vars(self), "source": source, "constants": constants, "format": _FORMAT}
+
+    @classmethod
+    def from_plain_data(cls, data: dict[str, Any]) -> Self:
+        fields = dict(data)
+        if fields.pop("format") > _FORMAT:
+            raise Error("unsupported", "", f"this pickle needs a later texc than {_native.version}")
+        constants = {
+            name: np.frombuffer(elements, dtype).reshape(shape)
+            for name, (dtype, shape, elements) in fields.pop("constants").items()
+        }
+        return cls(source=unpacked(fields.pop("source")), constants=constants, **fields)
 
     def _options(self) -> "_native.Options":
         if self.math not in MATH_MODES:

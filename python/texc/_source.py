@@ -11,6 +11,7 @@ from texc import _native
 
 AnyPath = str | os.PathLike[str]
 AnySource = AnyPath | bytes | Mapping[Any, Any]
+Packed = bytes | dict[str, bytes]  # an expression, or a model's files by suffix
 
 # More bytes than the library accepts, so that it refuses a file that is cut short here.
 _PAST_ANY_PROGRAM = 128 << 20
@@ -18,6 +19,7 @@ _PAST_ANY_PROGRAM = 128 << 20
 
 class Source(Protocol):
     def read(self, options: "_native.Options") -> "_native.Program": ...
+    def packed(self) -> Packed: ...
 
 
 class Text:
@@ -28,6 +30,9 @@ class Text:
 
     def read(self, options: "_native.Options") -> "_native.Program":
         return _native.read_program(self.content, False, options)
+
+    def packed(self) -> Packed:
+        return self.content
 
 
 class Model:
@@ -58,10 +63,10 @@ class Model:
             _native.set_mapping(options, bytes(self.mapping))
         return _native.read_program(bytes(self.path), True, options)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def packed(self) -> Packed:
         self._check_unchanged()
         files = self._files()
-        return PackedModel, ({suffix: files[suffix].read_bytes() for suffix in self.stamps},)
+        return {suffix: files[suffix].read_bytes() for suffix in self.stamps}
 
 
 class PackedModel:
@@ -75,6 +80,13 @@ class PackedModel:
             for suffix, content in self.contents.items():
                 Path(folder, f"model{suffix}").write_bytes(content)
             return Model(Path(folder, "model.xml"), None).read(options)
+
+    def packed(self) -> Packed:
+        return self.contents
+
+
+def unpacked(packed: Packed) -> Source:
+    return Text(packed) if isinstance(packed, bytes) else PackedModel(packed)
 
 
 def _is_path(string: str) -> bool:

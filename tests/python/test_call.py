@@ -18,6 +18,12 @@ class Foreign:
         self.__dlpack_device__ = lambda: (device, 0)
 
 
+def lazily_negated(array):
+    tensor = Foreign(array)
+    tensor.is_neg = lambda: True
+    return tensor
+
+
 def misaligned(array):
     copy = np.zeros(array.nbytes + 1, np.uint8)[1:].view(array.dtype).reshape(array.shape)
     copy[...] = array
@@ -77,6 +83,20 @@ def test_scalars_and_plain_buffers():
     assert kernel(array.array("f", [1, 2, 3]), 0.5) == 3
 
 
+def test_lists_may_be_empty_but_must_fit():
+    kernel = texc.compile("X: i32[0]; S: i32[]; Y = S + sum(i) X[i]")
+    assert kernel([], 7) == 7
+    with pytest.raises(ValueError, match="'S' does not fit in int32"):
+        kernel([], 2**40)
+
+
+def test_outputs_that_cannot_fit_say_what_they_need():
+    kernel = texc.compile("Y[i:2000000, j:2000000] = i")
+    with pytest.raises(texc.Error, match="need 16000000000000 bytes") as caught:
+        kernel()
+    assert caught.value.kind == "memory"
+
+
 def test_several_outputs_are_a_tuple(a, b):
     kernel = texc.compile(MATMUL + "D[i, j] = C[i, j] + 1", expose=["C"])
     out = tuple(np.zeros((2, 5, 3), np.float32))
@@ -117,6 +137,7 @@ def test_inputs_may_be_called_self_and_out():
         (lambda f, a, b: f(a.astype("i4"), b), TypeError, "'A' .* int32, expected float32"),
         (lambda f, a, b: f(None, b), TypeError, "'A'"),
         (lambda f, a, b: f(Foreign(a, device=2), b), TypeError, "'A' .* not in the CPU's memory"),
+        (lambda f, a, b: f(lazily_negated(a), b), TypeError, "'A' .* resolve_neg"),
         (lambda f, a, b: f(a, b, out=a), ValueError, "'C' has shape"),
         (lambda f, a, b: f(a, b, out=read_only(a @ b)), ValueError, "'C' is read-only"),
         (lambda f, a, b: f(a, b, out=list(a @ b)), TypeError, "'C' must be an array"),

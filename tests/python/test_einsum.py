@@ -69,12 +69,14 @@ def test_out_and_promotion(a, b):
     out = np.empty((5, 3))
     assert texc.einsum("ik,kj", a, b.astype(np.int32), out=out) is out
     assert_array_equal(out, a @ b)
+    assert_array_equal(texc.einsum("ik,kj", -a, b, out=out, optimize=True), -a @ b)
 
 
 def test_other_types_need_a_dtype():
     with pytest.raises(TypeError, match="not int64"):
         texc.einsum("i->", np.arange(4))
     assert texc.einsum("i->", np.arange(4), dtype=np.float64) == 6
+    assert texc.einsum("i->", np.arange(4), dtype="i32") == 6
 
 
 def test_a_chain_is_multiplied_from_its_cheap_end():

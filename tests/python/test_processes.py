@@ -1,28 +1,17 @@
 import multiprocessing
-import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import MATMUL, run_python, whole_numbers
+from conftest import run_python, whole_numbers
 from numpy.testing import assert_array_equal
 
 import texc
 
 # Large enough to be shared between threads.
 SQUARE = "A: f32[300, 300]\nC[i, j] = sum(k) A[i, k] * A[k, j]"
-
-
-def test_a_pickle_outlives_its_file(tmp_path, a, b):
-    path = tmp_path / "matmul.tx"
-    path.write_text(MATMUL)
-    kernel = texc.compile(path, threads=1)
-    path.unlink()
-    copy = pickle.loads(pickle.dumps(kernel))
-    assert copy.threads == 1
-    assert_array_equal(copy(a, b), a @ b)
 
 
 @pytest.mark.parametrize("method", ["spawn", "fork"])
@@ -78,6 +67,23 @@ def test_the_gil_is_released():
     assert lets_another_thread_run(lambda: kernel(a, out=out))
     assert lets_another_thread_run(lambda: texc._native.Kernel(program, options, ("out",), list))
     assert not lets_another_thread_run(lambda: sum(range(1000)))
+
+
+@pytest.mark.parametrize("work", ["texc.compile(SQUARE, tune=1000)", "kernel(a)"])
+def test_ctrl_c_is_a_keyboard_interrupt_and_spoils_nothing(work):
+    script = f"""
+import numpy, signal, texc
+SQUARE = {SQUARE!r}
+kernel, a = texc.compile(SQUARE, threads=2), numpy.ones((300, 300), numpy.float32)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    while True:
+        {work}
+except KeyboardInterrupt:
+    print(kernel(a).min(), texc.compile(SQUARE)(a).min())
+"""
+    assert run_python(script).split() == ["300.0", "300.0"]
 
 
 @pytest.mark.parametrize("modules", ["texc, numba", "numba, texc"])
