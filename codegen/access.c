@@ -53,10 +53,6 @@ static bool is_safe_without_tests(const Emitter *e, const Access *access) {
     return range.min >= 0 && range.max + access->columns <= access->tensor->size;
 }
 
-static int chunk_lanes(const Emitter *e) {
-    return CHUNK_BYTES / type_size(e->type);
-}
-
 // It has no vectors if rows are the better way.
 static Window find_window(const Emitter *e, const Access *access) {
     Window window = {.span = offset_span(e, access)};

@@ -70,10 +70,6 @@ static Real extreme(Emitter *e, Op op, Real a, Real b) {
     return LLVMIsNull(is_nan) ? winner : select_if(e, is_nan, first, winner);
 }
 
-static Real one_if(Emitter *e, LLVMValueRef test, Real model) {
-    return select_if(e, test, real_like(model, 1), real_like(model, 0));
-}
-
 static Real real_operation(Emitter *e, Op op, const Real *operands) {
     Real a = operands[0], b = op_info(op)->arity > 1 ? operands[1] : NULL;
     switch (op) {

@@ -114,6 +114,12 @@ LLVMValueRef permute(Emitter *e, const LLVMValueRef *sources, const int *picks) 
     return shuffle(e, result, NULL, places, e->lanes);
 }
 
+LLVMValueRef add_integers(Emitter *e, LLVMValueRef a, LLVMValueRef b) {
+    if (LLVMIsNull(a) || LLVMIsNull(b))
+        return LLVMIsNull(a) ? b : a;
+    return LLVMBuildAdd(e->builder, a, b, "");
+}
+
 LLVMValueRef select_if(Emitter *e, LLVMValueRef test, LLVMValueRef a, LLVMValueRef b) {
     return LLVMBuildSelect(e->builder, test, a, b, "");
 }

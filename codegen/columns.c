@@ -63,7 +63,7 @@ static bool is_waiting(const Column *column) {
 
 // Cuts the unbroken row of waiting columns round `key` into chunks, and takes the one with `key`.
 static Group take_group(Emitter *e, const Map *columns, ColumnKey key) {
-    int width = CHUNK_BYTES / type_size(e->type), before = 0;
+    int width = chunk_lanes(e), before = 0;
     while (is_waiting(find_column(e, columns, key, -before - 1)))
         before++;
     Group group = {0};

@@ -11,7 +11,12 @@
 #include "ir/loops.h"
 #include "ir/target.h"
 
-enum { MAX_LANES = 16, MAX_COLUMNS = 4, CHUNK_BYTES = 16, ANY_LANE = -1 };
+enum {
+    MAX_LANES = 16,
+    CHUNK_BYTES = 16, // the part of a vector within which shuffles are cheap
+    MAX_COLUMNS = 4,  // the most elements that a chunk holds
+    ANY_LANE = -1,
+};
 
 typedef uint32_t LaneSet; // a bit for each lane
 
@@ -83,6 +88,10 @@ static inline LaneSet first_lanes(int64_t count) {
     return (LaneSet)(((uint64_t)1 << count) - 1);
 }
 
+static inline int chunk_lanes(const Emitter *e) {
+    return CHUNK_BYTES / type_size(e->type);
+}
+
 static inline bool has_lane(LaneSet set, int lane) {
     return set >> lane & 1;
 }
@@ -91,8 +100,17 @@ static inline bool has_lane(LaneSet set, int lane) {
 bool target_is_x86(const Target *target);
 bool target_has_floor(const Target *target);
 
-// statements.c
+// function.c
 void emit_function(Emitter *e, const Function *function, const char *symbol);
+
+// statements.c
+void emit_block(Emitter *e, Block block);
+
+// control.c
+void emit_loop(Emitter *e, const Statement *loop);
+void emit_if(Emitter *e, const Statement *branch);
+void emit_repetition_if_any(Emitter *e, const Var *var, LLVMValueRef first, LLVMValueRef end,
+                            Block body);
 
 // barriers.c
 void forget_loads(Emitter *e);
@@ -118,6 +136,7 @@ LLVMValueRef shuffle(Emitter *e, LLVMValueRef a, LLVMValueRef b, const int *pick
 LLVMValueRef slice(Emitter *e, LLVMValueRef vector, int first, int count);
 // Picks count through the lanes of all the sources.
 LLVMValueRef permute(Emitter *e, const LLVMValueRef *sources, const int *picks);
+LLVMValueRef add_integers(Emitter *e, LLVMValueRef a, LLVMValueRef b); // adding 0 emits nothing
 LLVMValueRef select_if(Emitter *e, LLVMValueRef test, LLVMValueRef a, LLVMValueRef b);
 LLVMValueRef both(Emitter *e, LLVMValueRef a, LLVMValueRef b); // NULL is true
 LLVMValueRef any_lane(Emitter *e, LLVMValueRef test);
@@ -138,10 +157,12 @@ const Index *uniform_part(Emitter *e, const Index *index);
 LLVMValueRef emit_scalar_index(Emitter *e, const Index *index); // it must not use the lane
 // What an index has in one live lane, on top of its uniform part.
 LLVMValueRef emit_lane_offset(Emitter *e, const Index *index, int lane);
-LLVMValueRef emit_index_value(Emitter *e, const Index *index); // in the element type
 LLVMValueRef emit_pointer(Emitter *e, const Tensor *tensor, const Index *uniform);
 LLVMValueRef pointer_plus(Emitter *e, LLVMValueRef pointer, LLVMValueRef elements);
 LLVMValueRef displace(Emitter *e, LLVMValueRef pointer, int64_t elements);
+
+// masks.c
+LLVMValueRef emit_index_value(Emitter *e, const Index *index); // in the element type
 Mask emit_mask(Emitter *e, IndexList conditions);
 LLVMValueRef shuffle_test(Emitter *e, LLVMValueRef test, const int *picks); // a mask's `vector`
 LLVMValueRef select_by_mask(Emitter *e, Mask mask, LLVMValueRef value, LLVMValueRef fill);

@@ -59,6 +59,10 @@ static inline LLVMValueRef is(Emitter *e, Real x, LLVMRealPredicate relation, do
     return compare(e, x, relation, real_like(x, number));
 }
 
+static inline Real one_if(Emitter *e, LLVMValueRef test, Real model) {
+    return select_if(e, test, real_like(model, 1), real_like(model, 0));
+}
+
 // These two keep a NaN.
 static inline Real at_least(Emitter *e, Real x, double low) {
     return emit_operation(e, OP_MAX, (Real[]){x, real_like(x, low)});

@@ -10,9 +10,7 @@ Real emit_floor(Emitter *e, Real x) {
     double whole = ldexp(1, fraction_bits(x));
     Real size = magnitude(e, x), shift = real_like(x, whole);
     Real nearest = with_sign_of(e, minus(e, plus(e, size, shift), shift), x);
-    Real excess =
-        select_if(e, compare(e, nearest, LLVMRealOGT, x), real_like(x, 1), real_like(x, 0));
-    Real below = minus(e, nearest, excess);
+    Real below = minus(e, nearest, one_if(e, compare(e, nearest, LLVMRealOGT, x), x));
     return select_if(e, is(e, size, LLVMRealOLT, whole), below, x);
 }
 

@@ -1,8 +1,8 @@
 // Walks values, computing each once in a run.
-#include <math.h>
 #include <string.h>
 
 #include "codegen/emitter.h"
+#include "ir/arithmetic.h"
 
 // A result stands for as long as its operands do, which an assignment to a register may end.
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 static LLVMValueRef emit_constant(Emitter *e, double number) {
     if (e->type != TYPE_I32)
         return LLVMConstReal(e->element, number);
-    return constant_i32(e, isfinite(number) ? (int64_t)fmod(number, 0x1p32) : 0);
+    return constant_i32(e, (int64_t)element_from_number(TYPE_I32, number));
 }
 
 static LLVMValueRef read_register(Emitter *e, const Value *value) {
@@ -66,17 +66,7 @@ static LLVMValueRef emit_arithmetic(Emitter *e, const Value *value, const LLVMVa
                         : emit_operation(e, value->op, shaped);
 }
 
-// Lanes past the extent of a lane variable that the operand uses are left out.
-static LLVMValueRef emit_live_fold(Emitter *e, const Value *fold, LLVMValueRef operand) {
-    operand = splat(e, operand);
-    if (e->lane && var_position(value_free_vars(e->context, fold), e->lane) >= 0) {
-        LLVMValueRef identity = emit_constant(e, reducer_identity(fold->reducer, e->type));
-        operand = select_if(e, constant_lanes(e, live_lanes(e)), operand, splat(e, identity));
-    }
-    return emit_fold(e, fold->reducer, operand);
-}
-
-static LLVMValueRef compute(Emitter *e, const Value *value, const LLVMValueRef *operands) {
+static LLVMValueRef emit_node(Emitter *e, const Value *value, const LLVMValueRef *operands) {
     switch (value->op) {
     case OP_CONSTANT: return emit_constant(e, value->number);
     case OP_INDEX: return emit_index_value(e, value->indices.items[0]);
@@ -85,7 +75,7 @@ static LLVMValueRef compute(Emitter *e, const Value *value, const LLVMValueRef *
         if (value->args[0]->op == OP_LOAD)
             return emit_load(e, value->args[0], value->indices, operands[0]);
         return select_by_mask(e, emit_mask(e, value->indices), operands[0], operands[1]);
-    case OP_FOLD: return emit_live_fold(e, value, operands[0]);
+    case OP_FOLD: return emit_fold(e, value->reducer, splat(e, operands[0]));
     default: return emit_arithmetic(e, value, operands);
     }
 }
@@ -106,7 +96,7 @@ LLVMValueRef emit_value(Emitter *e, const Value *value) {
     if (!computed->result ||
         memcmp((void *)operands, (void *)computed->operands, sizeof operands) != 0) {
         memcpy((void *)computed->operands, (void *)operands, sizeof operands);
-        computed->result = compute(e, value, operands);
+        computed->result = emit_node(e, value, operands);
     }
     computed->checked_in = e->statement;
     return computed->result;

@@ -1,0 +1,197 @@
+// Loops and branches. Vector registers become SSA values as they go.
+#include <llvm-c/DebugInfo.h>
+#include <string.h>
+
+#include "codegen/emitter.h"
+
+enum { LOOP_ALIGNMENT = 32 };
+
+// The registers, as they are when control leaves a block.
+typedef struct {
+    LLVMValueRef *registers;
+    LLVMBasicBlockRef block;
+} Edge;
+
+static Edge current_edge(Emitter *e) {
+    void *copy = duplicate(e->context, (void *)e->registers, (size_t)e->register_count,
+                           sizeof(LLVMValueRef));
+    return (Edge){(LLVMValueRef *)copy, LLVMGetInsertBlock(e->builder)};
+}
+
+static void join(Emitter *e, LLVMBasicBlockRef block, Edge a, Edge b) {
+    LLVMPositionBuilderAtEnd(e->builder, block);
+    for (int i = 0; i < e->register_count; i++) {
+        e->registers[i] = a.registers[i];
+        if (a.registers[i] != b.registers[i]) {
+            e->registers[i] = LLVMBuildPhi(e->builder, e->vector, "");
+            add_incoming(e->registers[i], a.registers[i], a.block);
+            add_incoming(e->registers[i], b.registers[i], b.block);
+        }
+    }
+}
+
+static void enter_scope(Emitter *e, Scope *scope) {
+    scope->outer = e->scope;
+    scope->depth = e->scope->depth + 1;
+    e->scope = scope;
+}
+
+static void emit_scope(Emitter *e, Scope *scope, Block body) {
+    enter_scope(e, scope);
+    emit_block(e, body);
+    e->scope = scope->outer;
+}
+
+// Gives a phi to each register that the block assigns. Returns whether the block has a loop.
+static bool add_loop_phis(Emitter *e, Block block, LLVMValueRef *phis) {
+    bool has_loop = false;
+    EACH (item, block) {
+        const Statement *statement = *item;
+        if (statement->kind == STATEMENT_ASSIGN) {
+            if (statement->target < 0 || statement->target >= e->register_count)
+                fail(e->context, FAULT_INTERNAL, NULL, "there is no register %d",
+                     statement->target);
+            if (!phis[statement->target])
+                e->registers[statement->target] = phis[statement->target] =
+                    LLVMBuildPhi(e->builder, e->vector, "");
+        }
+        has_loop |= statement->kind == STATEMENT_LOOP;
+        has_loop |= add_loop_phis(e, statement->body, phis);
+        has_loop |= add_loop_phis(e, statement->otherwise, phis);
+    }
+    return has_loop;
+}
+
+static void align_loop(Emitter *e, LLVMValueRef back_branch) {
+    const char name[] = "llvm.loop.align", kind[] = "llvm.loop";
+    LLVMMetadataRef property[] = {LLVMMDStringInContext2(e->llvm, name, sizeof name - 1),
+                                  LLVMValueAsMetadata(constant_i32(e, LOOP_ALIGNMENT))};
+    LLVMMetadataRef fields[] = {LLVMTemporaryMDNode(e->llvm, NULL, 0),
+                                LLVMMDNodeInContext2(e->llvm, property, 2)};
+    LLVMMetadataRef loop = LLVMMDNodeInContext2(e->llvm, fields, 2);
+    LLVMMetadataReplaceAllUsesWith(fields[0], loop); // a loop's first field is itself
+    LLVMSetMetadata(back_branch, LLVMGetMDKindIDInContext(e->llvm, kind, sizeof kind - 1),
+                    LLVMMetadataAsValue(e->llvm, loop));
+}
+
+// The freeze costs nothing, and hides the recurrence from LLVM's strength reduction. That pass
+// cannot be turned off, has nothing to add, and would take longer than all the others together.
+static void close_recurrence(Emitter *e, LLVMValueRef phi, LLVMValueRef next) {
+    add_incoming(phi, LLVMBuildFreeze(e->builder, next, ""), LLVMGetInsertBlock(e->builder));
+}
+
+// Steps the loop, and gives whether it goes on. If nothing reads the counter, it counts down to 0.
+static LLVMValueRef emit_step(Emitter *e, const Scope *loop, LLVMValueRef end) {
+    EACH (cursor, loop->cursors)
+        close_recurrence(e, cursor->phi, displace(e, cursor->phi, cursor->stride));
+    bool counts_up = LLVMGetFirstUse(loop->counter) != NULL;
+    LLVMValueRef next =
+        LLVMBuildAdd(e->builder, loop->counter, constant_i64(e, counts_up ? 1 : -1), "");
+    close_recurrence(e, loop->counter, next);
+    LLVMValueRef goes_on =
+        LLVMBuildICmp(e->builder, LLVMIntNE, next, counts_up ? end : constant_i64(e, 0), "");
+
+    LLVMBasicBlockRef bottom = LLVMGetInsertBlock(e->builder);
+    LLVMPositionBuilderBefore(e->builder, LLVMGetBasicBlockTerminator(loop->entry));
+    add_incoming(loop->counter,
+                 counts_up ? loop->first : LLVMBuildSub(e->builder, end, loop->first, ""),
+                 loop->entry);
+    LLVMPositionBuilderAtEnd(e->builder, bottom);
+    return goes_on;
+}
+
+// Tests at the bottom, so it runs at least once.
+static void emit_repetition(Emitter *e, const Var *var, LLVMValueRef first, LLVMValueRef end,
+                            Block body) {
+    Edge before = current_edge(e);
+    LLVMBasicBlockRef after = new_block(e, "done"), top = new_block(e, var->name);
+    LLVMBuildBr(e->builder, top);
+    LLVMPositionBuilderAtEnd(e->builder, top);
+    Scope loop = {.entry = before.block, .var = var, .first = first};
+    loop.counter = LLVMBuildPhi(e->builder, e->i64, var->name);
+    LLVMValueRef *phis = NEW_ARRAY(e->context, LLVMValueRef, e->register_count);
+    loop.is_innermost = !add_loop_phis(e, body, phis);
+
+    emit_scope(e, &loop, body);
+
+    LLVMValueRef branch = LLVMBuildCondBr(e->builder, emit_step(e, &loop, end), top, after);
+    if (loop.is_innermost)
+        align_loop(e, branch);
+    for (int i = 0; i < e->register_count; i++)
+        if (phis[i]) {
+            add_incoming(phis[i], before.registers[i], before.block);
+            add_incoming(phis[i], e->registers[i], LLVMGetInsertBlock(e->builder));
+        }
+    LLVMPositionBuilderAtEnd(e->builder, after);
+}
+
+void emit_repetition_if_any(Emitter *e, const Var *var, LLVMValueRef first, LLVMValueRef end,
+                            Block body) {
+    LLVMBasicBlockRef after = new_block(e, "after"), start = new_block(e, "start");
+    LLVMBuildCondBr(e->builder, LLVMBuildICmp(e->builder, LLVMIntSLT, first, end, ""), start,
+                    after);
+    Edge skipped = current_edge(e);
+    Scope scope = {.entry = skipped.block};
+    enter_scope(e, &scope);
+    LLVMPositionBuilderAtEnd(e->builder, start);
+    emit_repetition(e, var, first, end, body);
+    LLVMBuildBr(e->builder, after);
+    e->scope = scope.outer;
+    join(e, after, skipped, current_edge(e));
+}
+
+typedef struct {
+    LLVMValueRef value;
+    Interval range;
+} Bound;
+
+// The greatest of a number and some indices, or the least.
+static Bound emit_bound(Emitter *e, int64_t number, IndexList indices, bool is_greatest) {
+    int64_t (*pick)(int64_t, int64_t) = is_greatest ? max64 : min64;
+    Bound bound = {constant_i64(e, number), {number, number}};
+    EACH (index, indices) {
+        Interval old = bound.range, other = (*index)->range;
+        bound.range = (Interval){pick(old.min, other.min), pick(old.max, other.max)};
+        if (is_greatest ? other.max <= old.min : other.min >= old.max)
+            continue;
+        LLVMValueRef value = emit_scalar_index(e, *index);
+        bool always_wins = is_greatest ? other.min >= old.max : other.max <= old.min;
+        bound.value = always_wins ? value
+                                  : intrinsic(e, is_greatest ? "llvm.smax" : "llvm.smin",
+                                              bound.value, value, NULL);
+    }
+    return bound;
+}
+
+void emit_loop(Emitter *e, const Statement *loop) {
+    Bound first = emit_bound(e, 0, loop->lower, true);
+    Bound end = emit_bound(e, loop->var->extent, loop->upper, false);
+    if (first.range.max < end.range.min)
+        emit_repetition(e, loop->var, first.value, end.value, loop->body);
+    else if (first.range.min < end.range.max)
+        emit_repetition_if_any(e, loop->var, first.value, end.value, loop->body);
+}
+
+static Edge emit_arm(Emitter *e, Edge from, LLVMBasicBlockRef start, Block body,
+                     LLVMBasicBlockRef after) {
+    memcpy((void *)e->registers, (void *)from.registers,
+           (size_t)e->register_count * sizeof(LLVMValueRef));
+    LLVMPositionBuilderAtEnd(e->builder, start);
+    emit_scope(e, &(Scope){.entry = from.block}, body);
+    LLVMBuildBr(e->builder, after);
+    return current_edge(e);
+}
+
+void emit_if(Emitter *e, const Statement *branch) {
+    Mask mask = emit_mask(e, branch->conditions);
+    if (mask.lanes == 0 || !mask.scalar) {
+        emit_block(e, mask.lanes ? branch->body : branch->otherwise);
+        return;
+    }
+    LLVMBasicBlockRef after = new_block(e, "after"), no = new_block(e, "else");
+    LLVMBasicBlockRef yes = new_block(e, "then");
+    LLVMBuildCondBr(e->builder, mask.scalar, yes, no);
+    Edge before = current_edge(e);
+    Edge taken = emit_arm(e, before, yes, branch->body, after);
+    join(e, after, taken, emit_arm(e, before, no, branch->otherwise, after));
+}

@@ -1,0 +1,56 @@
+// A function's signature, its tensors' addresses, and its loop over tasks.
+#include <string.h>
+
+#include "codegen/emitter.h"
+
+static void set_attribute(Emitter *e, const char *name, const char *value) {
+    LLVMAddAttributeAtIndex(e->function, LLVMAttributeFunctionIndex,
+                            LLVMCreateStringAttribute(e->llvm, name, (unsigned)strlen(name), value,
+                                                      (unsigned)strlen(value)));
+}
+
+static void declare_function(Emitter *e, const char *symbol) {
+    LLVMTypeRef parameters[] = {e->pointer, e->i64, e->i64, e->pointer};
+    LLVMTypeRef type =
+        LLVMFunctionType(LLVMVoidTypeInContext(e->llvm), parameters, COUNT_OF(parameters), false);
+    e->function = LLVMAddFunction(e->module, symbol, type);
+    LLVMAddAttributeAtIndex(e->function, LLVMAttributeFunctionIndex, attribute(e, "nounwind", 0));
+    set_attribute(e, "tune-cpu", e->target->cpu);
+    set_attribute(e, "prefer-vector-width", "512");
+}
+
+static void name_tensor(Emitter *e, const Tensor *tensor, LLVMValueRef address) {
+    LLVMSetValueName2(address, tensor->name, strlen(tensor->name));
+    map_put(e->context, &e->tensors, tensor, address);
+}
+
+static void find_tensors(Emitter *e, const Function *function) {
+    e->tensors = (Map){0};
+    for (int i = 0; i < function->buffers.count; i++) {
+        LLVMValueRef slot = LLVMBuildGEP2(e->builder, e->pointer, LLVMGetParam(e->function, 0),
+                                          (LLVMValueRef[]){constant_i64(e, i)}, 1, "");
+        name_tensor(e, function->buffers.items[i],
+                    LLVMBuildLoad2(e->builder, e->pointer, slot, ""));
+    }
+    EACH (scratch, function->scratch)
+        name_tensor(
+            e, scratch->tensor,
+            displace(e, LLVMGetParam(e->function, 3), scratch->offset / type_size(e->type)));
+}
+
+void emit_function(Emitter *e, const Function *function, const char *symbol) {
+    declare_function(e, symbol);
+    LLVMPositionBuilderAtEnd(e->builder,
+                             LLVMAppendBasicBlockInContext(e->llvm, e->function, "entry"));
+    find_tensors(e, function);
+    e->sink = NULL;
+    e->scope = NEW(e->context, Scope);
+    e->register_count = function->registers;
+    e->registers = NEW_ARRAY(e->context, LLVMValueRef, function->registers);
+    for (int i = 0; i < function->registers; i++)
+        e->registers[i] = LLVMGetUndef(e->vector);
+
+    emit_repetition_if_any(e, function->task, LLVMGetParam(e->function, 1),
+                           LLVMGetParam(e->function, 2), function->body);
+    LLVMBuildRetVoid(e->builder);
+}
