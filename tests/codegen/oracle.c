@@ -4,6 +4,7 @@
 
 #include "ir/arithmetic.h"
 #include "tests/fenced.h"
+#include "tests/points.h"
 #include "tests/test.h"
 
 enum { MAX_LANES = 16 };
@@ -16,39 +17,13 @@ typedef struct {
     GeneratedFunction *generated;
     const Target *target;
     FenceSide side;
-    Map variables, tensors;
+    int64_t *points;
+    Map tensors;
     double (*registers)[MAX_LANES];
 } Machine;
 
-static int64_t *variable(Machine *machine, const Var *var) {
-    if (!map_get(&machine->variables, var))
-        map_put(machine->context, &machine->variables, var, NEW(machine->context, int64_t));
-    return map_get(&machine->variables, var);
-}
-
-static int64_t index_at(Machine *machine, const Index *index) {
-    int64_t sum = index->constant;
-    EACH (term, index->terms) {
-        const Atom *atom = term->atom;
-        int64_t value = atom->var ? *variable(machine, atom->var) : index_at(machine, atom->left);
-        if (atom->kind == ATOM_PRODUCT)
-            value *= index_at(machine, atom->right);
-        else if (atom->kind != ATOM_VAR)
-            value = (atom->kind == ATOM_DIV ? floor_div : floor_mod)(value, atom->divisor);
-        sum += term->coefficient * value;
-    }
-    return sum;
-}
-
-static bool all_hold(Machine *machine, IndexList conditions) {
-    EACH (condition, conditions)
-        if (index_at(machine, *condition) < 0)
-            return false;
-    return true;
-}
-
 static double *element(Machine *machine, const Tensor *tensor, const Index *position) {
-    int64_t at = index_at(machine, position);
+    int64_t at = index_at(machine->points, position);
     if (at < 0 || at >= tensor->size)
         fail(machine->context, FAULT_INTERNAL, NULL, "the test itself reaches outside a tensor");
     return (double *)map_get(&machine->tensors, tensor) + at;
@@ -59,9 +34,11 @@ static double value_at(Machine *machine, const Value *value, int lane) {
     switch (value->op) {
     case OP_CONSTANT: return element_from_number(machine->type, value->number);
     case OP_INDEX:
-        return element_from_integer(machine->type, index_at(machine, value->indices.items[0]));
+        return element_from_integer(machine->type,
+                                    index_at(machine->points, value->indices.items[0]));
     case OP_LOAD: return *element(machine, value->tensor, value->indices.items[0]);
-    case OP_GUARD: return value_at(machine, value->args[!all_hold(machine, value->indices)], lane);
+    case OP_GUARD:
+        return value_at(machine, value->args[!all_hold_at(machine->points, value->indices)], lane);
     case OP_REGISTER: return machine->registers[(int)value->number][lane];
     case OP_FOLD:
         operands[0] = value_at(machine, value->args[0], 0);
@@ -81,10 +58,10 @@ static void run_lanes(Machine *machine, const Statement *statement) {
     int64_t count = statement->lane ? statement->lane->extent : is_store ? 1 : machine->lanes;
     for (int lane = 0; lane < count; lane++) {
         if (statement->lane)
-            *variable(machine, statement->lane) = lane;
+            machine->points[statement->lane->id] = lane;
         if (!is_store)
             machine->registers[statement->target][lane] = value_at(machine, statement->value, lane);
-        else if (all_hold(machine, statement->conditions))
+        else if (all_hold_at(machine->points, statement->conditions))
             *element(machine, statement->tensor, statement->position) =
                 value_at(machine, statement->value, lane);
     }
@@ -93,11 +70,11 @@ static void run_lanes(Machine *machine, const Statement *statement) {
 static void run_block(Machine *machine, Block block);
 
 static void run_loop(Machine *machine, const Statement *loop) {
-    int64_t first = 0, end = loop->var->extent, *counter = variable(machine, loop->var);
+    int64_t first = 0, end = loop->var->extent, *counter = &machine->points[loop->var->id];
     EACH (bound, loop->lower)
-        first = max64(first, index_at(machine, *bound));
+        first = max64(first, index_at(machine->points, *bound));
     EACH (bound, loop->upper)
-        end = min64(end, index_at(machine, *bound));
+        end = min64(end, index_at(machine->points, *bound));
     for (*counter = first; *counter < end; ++*counter)
         run_block(machine, loop->body);
 }
@@ -108,8 +85,9 @@ static void run_block(Machine *machine, Block block) {
         if (statement->kind == STATEMENT_LOOP)
             run_loop(machine, statement);
         else if (statement->kind == STATEMENT_IF)
-            run_block(machine, all_hold(machine, statement->conditions) ? statement->body
-                                                                        : statement->otherwise);
+            run_block(machine, all_hold_at(machine->points, statement->conditions)
+                                   ? statement->body
+                                   : statement->otherwise);
         else if (statement->value)
             run_lanes(machine, statement);
     }
@@ -161,6 +139,7 @@ static void run_both(void *argument) {
 
 static void expect_plan_agrees(Context *context, const Plan *plan, const Target *target) {
     GeneratedFunction **generated = load_plan(context, plan, target);
+    int64_t *points = new_points(context);
     for (int i = 0; i < plan->functions.count * FENCE_SIDES; i++) {
         Machine machine = {.context = context,
                            .type = plan->type,
@@ -168,6 +147,7 @@ static void expect_plan_agrees(Context *context, const Plan *plan, const Target 
                            .function = plan->functions.items[i / FENCE_SIDES],
                            .generated = generated[i / FENCE_SIDES],
                            .target = target,
+                           .points = points,
                            .side = i % FENCE_SIDES};
         const Fault *fault = attempt(context, run_both, &machine);
         EXPECT(!fault, "%s: %s", machine.function->name, fault ? fault->message : "");

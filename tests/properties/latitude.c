@@ -9,6 +9,7 @@
 #include <math.h>
 
 #include "ir/arithmetic.h"
+#include "tests/points.h"
 
 typedef struct {
     double number;
@@ -24,20 +25,6 @@ typedef struct {
     Element **tensors; // by a tensor's id
 } Evaluator;
 
-static int64_t evaluate_index(const Evaluator *self, const Index *index) {
-    int64_t sum = index->constant;
-    EACH (term, index->terms) {
-        const Atom *atom = term->atom;
-        int64_t at = atom->var ? self->points[atom->var->id] : evaluate_index(self, atom->left);
-        if (atom->kind == ATOM_PRODUCT)
-            at *= evaluate_index(self, atom->right);
-        else if (atom->kind != ATOM_VAR)
-            at = (atom->kind == ATOM_DIV ? floor_div : floor_mod)(at, atom->divisor);
-        sum += term->coefficient * at;
-    }
-    return sum;
-}
-
 static void go_to_point(Evaluator *self, VarList vars, int64_t position) {
     for (int i = vars.count - 1; i >= 0; position /= vars.items[i--]->extent)
         self->points[vars.items[i]->id] = position % vars.items[i]->extent;
@@ -48,7 +35,7 @@ static Element evaluate(Evaluator *self, const Value *value);
 static Element evaluate_load(const Evaluator *self, const Value *load) {
     int64_t position = 0;
     for (int axis = 0; axis < load->tensor->rank; axis++) {
-        int64_t at = evaluate_index(self, load->indices.items[axis]);
+        int64_t at = index_at(self->points, load->indices.items[axis]);
         if (at < 0 || at >= load->tensor->shape[axis])
             return (Element){.is_padding = true};
         position = position * load->tensor->shape[axis] + at;
@@ -58,14 +45,12 @@ static Element evaluate_load(const Evaluator *self, const Value *load) {
 
 static Element evaluate_guard(Evaluator *self, const Value *guard) {
     Element value = evaluate(self, guard->args[0]);
-    EACH (condition, guard->indices)
-        if (evaluate_index(self, *condition) < 0) {
-            Element fill = evaluate(self, guard->args[1]);
-            fill.is_padding |= fill.number == 0;
-            fill.hides_open |= fill.number == 0 && (value.is_open || value.hides_open);
-            return fill;
-        }
-    return value;
+    if (all_hold_at(self->points, guard->indices))
+        return value;
+    Element fill = evaluate(self, guard->args[1]);
+    fill.is_padding |= fill.number == 0;
+    fill.hides_open |= fill.number == 0 && (value.is_open || value.hides_open);
+    return fill;
 }
 
 static Element evaluate_reduction(Evaluator *self, const Value *reduction) {
@@ -108,7 +93,8 @@ static Element evaluate_operation(Evaluator *self, const Value *value) {
 static Element evaluate(Evaluator *self, const Value *value) {
     switch (value->op) {
     case OP_CONSTANT: return (Element){.number = value->number};
-    case OP_INDEX: return (Element){.number = (double)evaluate_index(self, *value->indices.items)};
+    case OP_INDEX:
+        return (Element){.number = (double)index_at(self->points, *value->indices.items)};
     case OP_LOAD: return evaluate_load(self, value);
     case OP_GUARD: return evaluate_guard(self, value);
     case OP_REDUCE: return evaluate_reduction(self, value);
@@ -118,9 +104,8 @@ static Element evaluate(Evaluator *self, const Value *value) {
 
 bool **find_open_elements(const Program *program, const void *const *inputs) {
     Context *context = program->context;
-    int ids = next_id(context);
-    Evaluator self = {program->type, NEW_ARRAY(context, int64_t, ids),
-                      NEW_ARRAY(context, Element *, ids)};
+    Evaluator self = {program->type, new_points(context),
+                      NEW_ARRAY(context, Element *, next_id(context))};
     for (int i = 0; i < program->inputs.count; i++) {
         const Tensor *input = program->inputs.items[i];
         Element *elements = self.tensors[input->id] = NEW_ARRAY(context, Element, input->size);

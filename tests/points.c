@@ -1,0 +1,28 @@
+#include "tests/points.h"
+
+int64_t *new_points(Context *context) {
+    return NEW_ARRAY(context, int64_t, next_id(context));
+}
+
+static int64_t atom_at(const int64_t *points, const Atom *atom) {
+    switch (atom->kind) {
+    case ATOM_VAR: return points[atom->var->id];
+    case ATOM_DIV: return floor_div(index_at(points, atom->left), atom->divisor);
+    case ATOM_MOD: return floor_mod(index_at(points, atom->left), atom->divisor);
+    default: return index_at(points, atom->left) * index_at(points, atom->right);
+    }
+}
+
+int64_t index_at(const int64_t *points, const Index *index) {
+    int64_t sum = index->constant;
+    EACH (term, index->terms)
+        sum += term->coefficient * atom_at(points, term->atom);
+    return sum;
+}
+
+bool all_hold_at(const int64_t *points, IndexList conditions) {
+    EACH (condition, conditions)
+        if (index_at(points, *condition) < 0)
+            return false;
+    return true;
+}

@@ -1,0 +1,12 @@
+// Evaluates indices. `points` has the value of each variable, by its id.
+#ifndef TEXC_TESTS_POINTS_H
+#define TEXC_TESTS_POINTS_H
+
+#include "ir/index.h"
+
+// With room for every variable that has been made so far.
+int64_t *new_points(Context *context);
+int64_t index_at(const int64_t *points, const Index *index);
+bool all_hold_at(const int64_t *points, IndexList conditions);
+
+#endif
