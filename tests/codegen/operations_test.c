@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ir/arithmetic.h"
+#include "tests/child.h"
 #include "tests/codegen/forms.h"
 #include "tests/fenced.h"
 #include "tests/test.h"
@@ -155,3 +156,20 @@ TEST(f64_operations_are_within_their_bounds) {
 TEST(i32_operations_are_exact) {
     check_operations(context, TYPE_I32);
 }
+
+#ifdef __x86_64__
+static bool divides_while_flushing(void *argument) {
+    enum { FLUSH_TO_ZERO = 0x8000 }; // results only: a denormal operand still counts
+    float dividend = 1.25F * FLT_MIN, divisor = 3 * FLT_TRUE_MIN, remainder = -1;
+    __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | FLUSH_TO_ZERO);
+    (*(GeneratedFunction **)argument)((void *[]){&dividend, &divisor, &remainder}, 0, 1, NULL);
+    return remainder >= 0 && remainder < 2 * FLT_MIN;
+}
+
+TEST(a_remainder_ends_when_denormals_are_flushed) {
+    Plan *plan = new_plan(context, TYPE_F32);
+    add_elementwise(context, plan, 1, OP_MOD, 1);
+    Target host = target_named(context, NULL);
+    CU_ASSERT(holds_in_child(divides_while_flushing, (void *)load_plan(context, plan, &host)));
+}
+#endif
