@@ -1,6 +1,7 @@
 #include "codegen/batches.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,8 @@
 
 // Each batch has a fixed cost, but small ones keep the threads evenly busy and the progress moving.
 enum { MAX_THREADS = 16, MAX_BATCH_FUNCTIONS = 8, MIN_FUNCTIONS_PER_THREAD = 2 };
+
+enum { HELPER_STACK_BYTES = 8 << 20 }; // the default may be too little for a deep expression
 
 typedef struct Work Work;
 
@@ -81,13 +84,31 @@ static void report_progress(Work *work, const JitOptions *options, int *reported
     *reported = done;
 }
 
+// Gives how many have started. They leave signals to the application's own threads.
+static int start_helpers(Work *work, pthread_t *helpers, int count) {
+    pthread_attr_t attributes;
+    if (count <= 0 || pthread_attr_init(&attributes) != 0)
+        return 0;
+    size_t stack_bytes = 0;
+    pthread_attr_getstacksize(&attributes, &stack_bytes);
+    if (stack_bytes < HELPER_STACK_BYTES)
+        pthread_attr_setstacksize(&attributes, HELPER_STACK_BYTES);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int started = 0;
+    while (started < count &&
+           pthread_create(&helpers[started], &attributes, take_batches, work) == 0)
+        started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
 // The caller works too, so a thread that cannot start costs only time.
 static void run_batches(Work *work, int threads, const JitOptions *options) {
     pthread_t helpers[MAX_THREADS];
-    int started = 0, reported = 0;
-    while (started < threads - 1 &&
-           pthread_create(&helpers[started], NULL, take_batches, work) == 0)
-        started++;
+    int started = start_helpers(work, helpers, threads - 1), reported = 0;
     while (take_batch(work))
         report_progress(work, options, &reported);
     for (int i = 0; i < started; i++)
