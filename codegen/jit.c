@@ -1,5 +1,6 @@
 // Loads objects into this process. One LLJIT serves every kernel, and only ever links: compiling
 // inside it would not be safe from several threads.
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <llvm-c/Core.h>
@@ -90,10 +91,9 @@ static void list_symbols(int file, Code object, const char *prefix) {
 static void write_perf_map(const Loading *loading) {
     const char *path = format(loading->context, "/tmp/perf-%d.map", (int)getpid());
     int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (file < 0) {
-        warn(loading->context, path, "it cannot be written, so perf will not name the kernels");
-        return;
-    }
+    if (file < 0)
+        fail(loading->context, FAULT_SYSTEM, path, "the map for perf cannot be written: %s",
+             strerror(errno));
     EACH (object, loading->objects)
         list_symbols(file, *object, loading->prefix);
     close(file);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/codegen/forms.h"
@@ -105,4 +106,14 @@ TEST(the_perf_map_names_each_function) {
     EXPECT_CONTAINS(map, format(context, "\n%" PRIxPTR " ", (uintptr_t)compilation->functions[1]));
     EXPECT_CONTAINS(map, "_f1\n");
     jit_free(compilation->code);
+}
+
+TEST(a_perf_map_that_cannot_be_written_is_a_fault) {
+    Compilation *compilation = prepare(context, 1, 1);
+    compilation->options.perf_map = true;
+    const char *path = format(context, "/tmp/perf-%d.map", (int)getpid());
+    CU_ASSERT(mkdir(path, 0700) == 0);
+    const Fault *fault = attempt(context, compile, compilation);
+    CU_ASSERT(rmdir(path) == 0);
+    EXPECT_TEXT(fault ? fault->place : NULL, path);
 }
