@@ -79,6 +79,17 @@ TEST(a_tile_may_use_every_register) {
     }
 }
 
+// As when a hypervisor hides AVX from a CPU that has it.
+TEST(features_choose_the_instructions_whatever_the_cpu_is_called) {
+    Target target = target_named(context, "x86-64");
+    target.cpu = "sapphirerapids";
+    Plan *plan = new_plan(context, TYPE_F32);
+    add_product_tile(context, plan, 4, 3, 2);
+    const char *text = generate_code(context, plan, 0, 1, &target, "", CODE_ASSEMBLY, NULL).bytes;
+    expect_count(text, "\tmulps", 6);
+    expect_count(text, "\tv", 0);
+}
+
 TEST(a_neon_tile_uses_fused_products) {
     expect_count(tile_assembly(context, "neon", 4, 8, 3), "fmla", 24);
 }

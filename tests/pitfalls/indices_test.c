@@ -1,4 +1,5 @@
 // Index arithmetic that compilers are known to get wrong.
+#include <string.h>
 #include <sys/mman.h>
 
 #include "tests/pitfalls/formula.h"
@@ -52,11 +53,28 @@ TEST(offsets_reach_past_two_to_the_31_elements) {
     expect_far_rows(context, 46341, 46341);
 }
 
-TEST(a_chain_of_doubling_stages_is_not_expanded) {
+static const char *doubling_chain(Context *context, int stages) {
     Text source = {0};
-    append(context, &source, "T0: f32[64]\n");
-    for (int i = 1; i <= 30; i++)
-        append(context, &source, "T%d[i:%d] = T%d[i] + T%d[i + 1]\n", i, 64 - i, i - 1, i - 1);
-    EXPECT_FLOATS(RUN(source.chars, repeat(context, FLOATS(1), 64)),
+    append(context, &source, "T0: f32[%d]\n", 34 + stages);
+    for (int i = 1; i <= stages; i++)
+        append(context, &source, "T%d[i:%d] = T%d[i] + T%d[i + 1]\n", i, 34 + stages - i, i - 1,
+               i - 1);
+    return source.chars;
+}
+
+static size_t length_when_simplified(const char *source) {
+    texc_program *program = texc_program_parse(source, strlen(source), NULL, NULL);
+    char *text = texc_program_show(program, "simplified", NULL, NULL);
+    size_t length = text ? strlen(text) : 0;
+    texc_string_free(text);
+    texc_program_free(program);
+    return length;
+}
+
+TEST(a_chain_of_doubling_stages_is_not_expanded) {
+    EXPECT_FLOATS(RUN(doubling_chain(context, 30), repeat(context, FLOATS(1), 64)),
                   repeat(context, FLOATS(0x1p30F), 34));
+    size_t once = length_when_simplified(doubling_chain(context, 30));
+    size_t tenfold = length_when_simplified(doubling_chain(context, 300));
+    EXPECT(tenfold > once && tenfold < 15 * once, "%zu characters become %zu", once, tenfold);
 }

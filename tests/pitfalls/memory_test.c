@@ -1,4 +1,5 @@
-// Vectors that run past the end of a buffer, or assume how it is aligned.
+// Vectors that run past the end of a buffer or assume how it is aligned, and scratch on the stack.
+#include <pthread.h>
 #include <string.h>
 
 #include "tests/pitfalls/formula.h"
@@ -82,4 +83,31 @@ TEST(buffers_need_only_the_alignment_of_an_element) {
         run_kernel(context, kernel, inputs, output);
         EXPECT_FLOATS(LIST_OF(Floats, output, ELEMENTS), wanted);
     }
+}
+
+typedef struct {
+    const texc_kernel *kernel;
+    const void *inputs[2];
+    void *output;
+} Call;
+
+static void *make_call(void *argument) {
+    Call *call = argument;
+    return texc_kernel_run(call->kernel, call->inputs, &call->output, NULL) ? call : NULL;
+}
+
+TEST(a_large_product_runs_on_a_small_stack) {
+    enum { SIDE = 768, ELEMENTS = SIDE * SIDE };
+    Floats twos = repeat(context, FLOATS(2), ELEMENTS), found = iota(context, ELEMENTS);
+    const char *source = "A: f32[768, 768]; B: f32[768, 768]; Y[i, j] = sum(k) A[i, k] * B[k, j]";
+    Call call = {compile_formula(context, source), {twos.items, twos.items}, found.items};
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 << 10);
+    pthread_t thread;
+    void *result = NULL;
+    CU_ASSERT(pthread_create(&thread, &small, make_call, &call) == 0 &&
+              pthread_join(thread, &result) == 0 && result);
+    pthread_attr_destroy(&small);
+    EXPECT_FLOATS(found, repeat(context, FLOATS(4 * SIDE), ELEMENTS));
 }
