@@ -1,7 +1,6 @@
 // A program as a Graphviz graph: a box for each tensor, and an arrow to each stage that reads it.
-#include <inttypes.h>
-
 #include "frontend/frontend.h"
+#include "frontend/integers.h"
 #include "ir/print.h"
 #include "ir/spelling.h"
 
@@ -53,11 +52,8 @@ static void append_box(const Program *program, const Tensor *tensor, Box *box, T
     Context *context = program->context;
     const char *color = tensor->is_output ? "#d9f2d9" : tensor->is_input ? "#dbe9fb" : "white";
     if (!box->label.chars) {
-        append(context, &box->label, "%s: %s[", name_text(context, tensor->name),
-               type_name(program->type));
-        for (int axis = 0; axis < tensor->rank; axis++)
-            append(context, &box->label, "%s%" PRId64, axis > 0 ? ", " : "", tensor->shape[axis]);
-        append(context, &box->label, "]\n");
+        append(context, &box->label, "%s: %s%s\n", name_text(context, tensor->name),
+               type_name(program->type), integers_text(context, tensor_shape(context, tensor)));
         color = tensor->is_input ? color : "#eeeeee";
     }
     append(context, out, "    t%d [fillcolor=\"%s\", label=\"", box->number, color);

@@ -4,6 +4,7 @@
 #define TEXC_FRONTEND_JSON_NODES_H
 
 #include "frontend/frontend.h"
+#include "frontend/integers.h"
 
 // The file's own codes.
 typedef enum {
@@ -33,7 +34,6 @@ typedef struct {
 } VarRange;
 
 typedef LIST(VarRange) VarRangeList;
-typedef LIST(int64_t) Integers;
 
 typedef struct Node Node;
 typedef LIST(Node *) NodeList;

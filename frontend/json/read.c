@@ -169,8 +169,7 @@ static Tensor *define_copy(Reader *reader, const char *name, const Tensor *like,
     for (int axis = 0; axis < like->rank; axis++)
         PUSH(context, vars, var_new(context, format(context, "i%d", axis), like->shape[axis], 0));
     IndexList subscripts = index_each_var(context, vars);
-    if (like->rank != original->rank ||
-        memcmp(like->shape, original->shape, sizeof like->shape) != 0)
+    if (!same_integers(tensor_shape(context, like), tensor_shape(context, original)))
         subscripts = index_unflatten(context, index_flatten(context, subscripts, like->shape),
                                      original->shape, original->rank);
     return program_define(reader->program, name, vars, value_load(context, original, subscripts));
@@ -197,11 +196,6 @@ static void define_tensor(Reader *reader, Array *array) {
     }
     tensor->place = node_place(reader->context, node);
     array->tensor = tensor;
-}
-
-static bool same_integers(Integers a, Integers b) {
-    return a.count == b.count &&
-           (a.count == 0 || memcmp(a.items, b.items, (size_t)a.count * sizeof *a.items) == 0);
 }
 
 // Tensors with one name are one tensor, so every mention gets the source of the first that has one.
@@ -266,9 +260,14 @@ static void read_stages(void *argument) {
     share_repeats(context, table.nodes);
     unite_mentions(reader, table.nodes);
 
-    EACH (input, table.inputs)
+    EACH (input, table.inputs) {
         if ((*input)->kind != NODE_TENSOR)
             FAIL_AT_NODE(context, *input, "\"nnetInputs\" lists this, but it is not a tensor");
+        if ((*input)->children.count > 0)
+            warn(context, node_place(context, *input),
+                 "\"nnetInputs\" lists %s, but it has a source, so it is not an input",
+                 (*input)->name);
+    }
     add_inputs(reader, table.inputs);
     add_inputs(reader, table.nodes);
 

@@ -58,11 +58,13 @@ static const char *joined(Context *context, Items items) {
 }
 
 // NULL stands for zeros.
-static const char *integers(Context *context, const int64_t *numbers, int count) {
-    Items items = {0};
-    for (int i = 0; i < count; i++)
-        PUSH(context, items, format(context, "%" PRId64, numbers ? numbers[i] : 0));
-    return joined(context, items);
+static const char *padding_text(Context *context, const int64_t *padding, int rank) {
+    int64_t *widths = padding ? (int64_t *)padding : NEW_ARRAY(context, int64_t, rank);
+    return integers_text(context, LIST_OF(Integers, widths, rank));
+}
+
+static const char *shape_text(Context *context, const Tensor *tensor) {
+    return integers_text(context, tensor_shape(context, tensor));
 }
 
 static const char *var_name(Writer *writer, const Var *var) {
@@ -86,9 +88,9 @@ static TensorNodes *nodes_of(Writer *writer, const Tensor *tensor) {
 }
 
 static Key write_routine(Writer *writer, const Tensor *tensor, Items inputs, Key expression) {
-    return ADD_NODE(writer, NODE_ROUTINE, "\"inputs\": [%s], \"expr\": %s, \"outputShape\": [%s]",
+    return ADD_NODE(writer, NODE_ROUTINE, "\"inputs\": [%s], \"expr\": %s, \"outputShape\": %s",
                     joined(writer->context, inputs), expression,
-                    integers(writer->context, tensor->shape, tensor->rank));
+                    shape_text(writer->context, tensor));
 }
 
 static Key write_tensor(Writer *writer, const Tensor *tensor, const int64_t *padding) {
@@ -104,9 +106,9 @@ static Key write_tensor(Writer *writer, const Tensor *tensor, const int64_t *pad
     if (!map_get(&nodes->mentions, variant))
         map_put(context, &nodes->mentions, variant,
                 ADD_NODE(writer, NODE_TENSOR,
-                         "\"name\": %s, \"shape\": [%s], \"paddings\": [%s], \"source\": %s",
-                         nodes->name, integers(context, tensor->shape, tensor->rank),
-                         integers(context, padding, tensor->rank), nodes->source));
+                         "\"name\": %s, \"shape\": %s, \"paddings\": %s, \"source\": %s",
+                         nodes->name, shape_text(context, tensor),
+                         padding_text(context, padding, tensor->rank), nodes->source));
     return map_get(&nodes->mentions, variant);
 }
 
@@ -194,8 +196,8 @@ static Key write_range(Writer *writer, VarList vars, const Value *value) {
     const char *loops = ranges_field(writer, "loopVarRanges", vars);
     const char *sums = ranges_field(writer, "sumVarRanges", value->vars);
     Key summand = write_value(writer, is_sum ? value->args[0] : value);
-    return ADD_NODE(writer, NODE_RANGE, "\"paddings\": [%s], \"summand\": %s%s%s",
-                    integers(writer->context, NULL, vars.count), summand, loops, sums);
+    return ADD_NODE(writer, NODE_RANGE, "\"paddings\": %s, \"summand\": %s%s%s",
+                    padding_text(writer->context, NULL, vars.count), summand, loops, sums);
 }
 
 // The value as an element of a range of its own.

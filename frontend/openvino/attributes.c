@@ -1,6 +1,5 @@
 #include "frontend/openvino/attributes.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -81,13 +80,4 @@ Integers integers_attribute(const Layer *layer, const char *name, const char *fa
     EACH (item, items)
         PUSH(layer->context, integers, parse_integer(layer, name, *item));
     return integers;
-}
-
-const char *integers_text(Context *context, Integers integers) {
-    Text text = {0};
-    append(context, &text, "[");
-    for (int i = 0; i < integers.count; i++)
-        append(context, &text, "%s%" PRId64, i > 0 ? ", " : "", integers.items[i]);
-    append(context, &text, "]");
-    return text.chars;
 }

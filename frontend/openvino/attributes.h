@@ -1,12 +1,10 @@
 // What a layer's <data> says. `fallback` is read in place of an absent attribute; where it is NULL
-// the attribute is required.
+// the attribute is required. Integers saturate at MAX_INDEX_VALUE, so a few can be added safely.
 #ifndef TEXC_FRONTEND_OPENVINO_ATTRIBUTES_H
 #define TEXC_FRONTEND_OPENVINO_ATTRIBUTES_H
 
+#include "frontend/integers.h"
 #include "frontend/openvino/model.h"
-
-// These saturate at MAX_INDEX_VALUE, so a few of them can be added without overflow.
-typedef LIST(int64_t) Integers;
 
 const char *text_attribute(const Layer *layer, const char *name, const char *fallback);
 bool flag_attribute(const Layer *layer, const char *name, const char *fallback);
@@ -22,6 +20,5 @@ NameList split_list(Context *context, const char *text);
 // `what` is what a message calls the text.
 int64_t parse_integer(const Layer *layer, const char *what, const char *text);
 int64_t saturate(double number);
-const char *integers_text(Context *context, Integers integers); // "[1, 3, 224, 224]"
 
 #endif

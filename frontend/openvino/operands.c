@@ -59,8 +59,7 @@ double input_number(const Layer *layer, int position) {
 }
 
 Integers shape_of(const Layer *layer, const Tensor *tensor) {
-    int64_t *shape = duplicate(layer->context, tensor->shape, (size_t)tensor->rank, sizeof *shape);
-    return LIST_OF(Integers, shape, tensor->rank);
+    return tensor_shape(layer->context, tensor);
 }
 
 Integers repeated(const Layer *layer, int64_t integer, int count) {

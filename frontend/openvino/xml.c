@@ -100,9 +100,6 @@ static void free_parser(void *parser) {
 }
 
 const Element *xml_parse(Context *context, Source source) {
-    if (source.size > (size_t)MAX_FILE_BYTES)
-        fail(context, FAULT_LIMIT, NULL, "the file is larger than %d MiB",
-             (int)(MAX_FILE_BYTES >> 20));
     // The source is UTF-8 by now, whatever its declaration says.
     XML_Parser parser = XML_ParserCreate("UTF-8");
     if (!parser)

@@ -16,7 +16,7 @@ typedef struct {
     ElementType declared_type;
 } Reader;
 
-static Symbol *add_symbol(Reader *reader, Tensor *tensor, Place place, IntegerList padding) {
+static Symbol *add_symbol(Reader *reader, Tensor *tensor, Place place, Integers padding) {
     Context *context = reader->context;
     const Symbol *earlier = map_get(&reader->names.symbols, tensor->name);
     if (earlier)
@@ -93,7 +93,7 @@ static void read_declaration(Reader *reader, Token name, bool is_constant) {
     Lexer *lexer = &reader->parser.lexer;
     lexer_expect(lexer, ":");
     read_type(reader);
-    IntegerList shape = lexer_accept(lexer, "[") ? parse_extents(lexer) : (IntegerList){0};
+    Integers shape = lexer_accept(lexer, "[") ? parse_extents(lexer) : (Integers){0};
     Tensor *tensor = tensor_new(reader->context, name.name, shape.items, shape.count);
     add_symbol(reader, tensor, name.place, parse_padding(lexer, tensor->rank));
     if (!lexer_accept(lexer, "=")) {
@@ -142,7 +142,7 @@ static void read_stage(Reader *reader, Token name) {
     } else if (!lexer_sees(lexer, "=")) {
         lexer_fail(lexer, "':' and a type, or '[' and variables");
     }
-    IntegerList padding = parse_padding(lexer, stage.ranges.count);
+    Integers padding = parse_padding(lexer, stage.ranges.count);
     lexer_expect(lexer, "=");
     stage.body = parse_formula(&reader->parser);
     read_parts(reader, &stage);

@@ -58,8 +58,8 @@ RangeList parse_ranges(Lexer *lexer, const char *closer) {
     return ranges;
 }
 
-IntegerList parse_extents(Lexer *lexer) {
-    IntegerList extents = {0};
+Integers parse_extents(Lexer *lexer) {
+    Integers extents = {0};
     while (lexer_has_item(lexer, extents.count, "]")) {
         check_count(lexer, extents.count, MAX_RANK, "axes");
         if (lexer_sees(lexer, "-"))
@@ -69,13 +69,13 @@ IntegerList parse_extents(Lexer *lexer) {
     return extents;
 }
 
-IntegerList parse_padding(Lexer *lexer, int rank) {
+Integers parse_padding(Lexer *lexer, int rank) {
     Place place = lexer->token.place;
     // At the start of a line, it is a tensor's name.
     if (lexer->token.begins_line || !lexer_accept(lexer, "pad"))
-        return (IntegerList){0};
+        return (Integers){0};
     lexer_expect(lexer, "[");
-    IntegerList padding = parse_extents(lexer);
+    Integers padding = parse_extents(lexer);
     if (padding.count != rank)
         FAIL_AT(lexer->context, place, "pad needs one number for each axis: %d, not %d", rank,
                 padding.count);

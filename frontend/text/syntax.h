@@ -3,6 +3,7 @@
 #ifndef TEXC_FRONTEND_TEXT_SYNTAX_H
 #define TEXC_FRONTEND_TEXT_SYNTAX_H
 
+#include "frontend/integers.h"
 #include "frontend/text/lexer.h"
 #include "ir/value.h"
 
@@ -14,7 +15,6 @@ typedef struct {
 } Range;
 
 typedef LIST(Range) RangeList;
-typedef LIST(int64_t) IntegerList;
 
 typedef enum {
     SYNTAX_INTEGER,  // `number`
@@ -38,7 +38,7 @@ struct Syntax {
     const char *name;
     LIST(const Syntax *) children;
     RangeList ranges;
-    IntegerList padding;
+    Integers padding;
 };
 
 typedef struct {
@@ -49,9 +49,9 @@ typedef struct {
 const Syntax *parse_formula(Parser *parser);
 // These begin just after the opening bracket.
 RangeList parse_ranges(Lexer *lexer, const char *closer);
-IntegerList parse_extents(Lexer *lexer);
+Integers parse_extents(Lexer *lexer);
 // `pad [1, 0]` if it comes next, else an empty list.
-IntegerList parse_padding(Lexer *lexer, int rank);
+Integers parse_padding(Lexer *lexer, int rank);
 
 _Noreturn void fail_for_depth(Context *context, Place place);
 

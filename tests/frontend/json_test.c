@@ -94,6 +94,12 @@ TEST(inputs_go_by_node_number_unless_listed) {
                 "B: f32[]\nX: f32[6]\nC: f32[]\nY[] = 2\n");
 }
 
+TEST(a_listed_input_that_has_a_source_is_warned_of) {
+    outcome_of_nodes(context, "'nnetInputs': [0], '0': {'type': 4, 'name': 'T', 'shape': [6], "
+                              "'source': 1}, '1': {'type': 105, 'expr': 93}");
+    EXPECT_CONTAINS(warnings(context), "node 0: \"nnetInputs\" lists T, but it has a source");
+}
+
 TEST(every_code_is_understood) {
     static const char *const cases[][2] = {
         {"1, 'opType': 1", "= i + 2"},        {"1, 'opType': 2", "= 2*i"},

@@ -19,10 +19,7 @@ void lower_elementwise(Layer *layer) {
     Integers shape = shape_of(layer, input(layer, 0));
     for (int i = 1; has_input(layer, i) && rule != PDPD; i++) {
         Integers other = shape_of(layer, input(layer, i));
-        bool is_same = other.count == shape.count;
-        for (int axis = 0; is_same && axis < shape.count; axis++)
-            is_same = other.items[axis] == shape.items[axis];
-        if (rule >= NONE && !is_same)
+        if (rule >= NONE && !same_integers(shape, other))
             REJECT(layer, "the shapes %s and %s differ, and auto_broadcast is off",
                    integers_text(layer->context, shape), integers_text(layer->context, other));
         shape = broadcast_shapes(layer, shape, other);

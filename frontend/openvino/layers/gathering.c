@@ -1,6 +1,5 @@
 // Layers that read or replace the elements that a second input picks.
 #include <inttypes.h>
-#include <string.h>
 
 #include "frontend/openvino/layers/layers.h"
 
@@ -230,10 +229,10 @@ static void scatter_by_comparing(Layer *layer, int end) {
 static void lower_scatter_nd(Layer *layer) {
     choice_attribute(layer, "reduction", "none", "none");
     int end = end_of_picked_axes(layer, 0);
-    const char *wanted = integers_text(layer->context, shape_of_slices(layer, end));
-    const char *found = integers_text(layer->context, shape_of(layer, input(layer, 2)));
-    if (strcmp(found, wanted) != 0)
-        REJECT(layer, "its updates must have the shape %s, not %s", wanted, found);
+    Integers wanted = shape_of_slices(layer, end), found = shape_of(layer, input(layer, 2));
+    if (!same_integers(found, wanted))
+        REJECT(layer, "its updates must have the shape %s, not %s",
+               integers_text(layer->context, wanted), integers_text(layer->context, found));
     Lattice lattice = end == 1 ? lattice_of(layer, input(layer, 1)) : (Lattice){0};
     if (lattice.count > 0)
         scatter_on_lattice(layer, lattice);

@@ -136,6 +136,11 @@ static void lower_batch_norm(Layer *layer) {
 static void lower_normalize_l2(Layer *layer) {
     Tensor *x = input(layer, 0);
     AxisSet axes = axis_set(layer, input_integers(layer, 1), x->rank);
+    if (!axes) { // the specification then divides each element by itself, and keeps 0
+        IndexList at = subscripts_over(layer, shape_of(layer, x));
+        emit(layer, at, choose(layer, load(layer, x, at), number(layer, 1), number(layer, 0)));
+        return;
+    }
     Op floor_by = choice_attribute(layer, "eps_mode", NULL, "add, max") == 0 ? OP_ADD : OP_MAX;
     Reduction r = reduction_over(layer, x, axes);
     const Value *sum = reduce(layer, OP_ADD, r.over, square(layer, load(layer, x, r.element)));

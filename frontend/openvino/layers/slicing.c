@@ -107,9 +107,7 @@ static void lower_strided_slice(Layer *layer) {
         }
     }
     Tensor *part = slice(layer, x, runs);
-    bool is_shaped = shape.count == part->rank;
-    for (axis = 0; is_shaped && axis < part->rank; axis++)
-        is_shaped = shape.items[axis] == part->shape[axis];
+    bool is_shaped = same_integers(shape, shape_of(layer, part));
     publish(layer, is_shaped ? part : reshape(layer, part, shape));
 }
 

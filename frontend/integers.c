@@ -1,0 +1,23 @@
+#include "frontend/integers.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+Integers tensor_shape(Context *context, const Tensor *tensor) {
+    int64_t *shape = duplicate(context, tensor->shape, (size_t)tensor->rank, sizeof *shape);
+    return LIST_OF(Integers, shape, tensor->rank);
+}
+
+bool same_integers(Integers a, Integers b) {
+    return a.count == b.count &&
+           (a.count == 0 || memcmp(a.items, b.items, (size_t)a.count * sizeof *a.items) == 0);
+}
+
+const char *integers_text(Context *context, Integers integers) {
+    Text text = {0};
+    append(context, &text, "[");
+    for (int i = 0; i < integers.count; i++)
+        append(context, &text, "%s%" PRId64, i > 0 ? ", " : "", integers.items[i]);
+    append(context, &text, "]");
+    return text.chars;
+}

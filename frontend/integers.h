@@ -1,0 +1,14 @@
+// Shapes, paddings and other short lists of integers.
+#ifndef TEXC_FRONTEND_INTEGERS_H
+#define TEXC_FRONTEND_INTEGERS_H
+
+#include "ir/tensor.h"
+
+typedef LIST(int64_t) Integers;
+
+// A copy, which may be changed.
+Integers tensor_shape(Context *context, const Tensor *tensor);
+bool same_integers(Integers a, Integers b);
+const char *integers_text(Context *context, Integers integers); // "[1, 3, 224, 224]"
+
+#endif
