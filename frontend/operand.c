@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "ir/arithmetic.h"
 #include "ir/spelling.h"
 
 Operand operand_of_var(Context *context, const Var *var) {
@@ -15,7 +16,7 @@ Operand operand_of_number(const Program *program, double number) {
         if (!is_exact_integer(number))
             fail(context, FAULT_INPUT, NULL, "%s is not an integer, and the element type is i32",
                  number_text(context, number, false));
-        number = (int32_t)(uint32_t)(int64_t)number;
+        number = element_from_integer(TYPE_I32, (int64_t)number);
     } else if (program->type == TYPE_F32 && isfinite(number) && isinf((float)number)) {
         warn(context, NULL, "%s is too large for f32, and becomes infinite",
              number_text(context, fabs(number), false));
@@ -26,9 +27,10 @@ Operand operand_of_number(const Program *program, double number) {
 const Value *operand_value(const Program *program, Operand operand) {
     if (operand.value)
         return operand.value;
-    if (index_is_constant(operand.index))
-        return operand_of_number(program, (double)operand.index->constant).value;
-    return value_index(program->context, operand.index);
+    if (!index_is_constant(operand.index))
+        return value_index(program->context, operand.index);
+    return value_constant(program->context,
+                          element_from_integer(program->type, operand.index->constant));
 }
 
 static const Index *index_arithmetic(Context *context, Op op, const Index *left,

@@ -44,8 +44,11 @@ static void scan_number(Context *context, Token *token) {
     token->kind = at == whole_end ? TOKEN_INTEGER : TOKEN_NUMBER;
     if (isinf(token->number))
         FAIL_AT(context, token->place, "this number is too large; infinity is written inf");
-    if (token->kind == TOKEN_INTEGER && !is_exact_integer(token->number))
-        FAIL_AT(context, token->place, "an integer must be below 2^53; a float needs a point");
+    if (token->kind == TOKEN_INTEGER)
+        token->integer = strtoll(token->start, NULL, 10);
+    if (token->integer > MAX_INDEX_VALUE)
+        fail(context, FAULT_LIMIT, place_text(context, token->place),
+             "an integer may be at most 2^60; a float needs a point");
 }
 
 // The byte that the escape at `*at` stands for, or 0. Leaves `*at` on its last character.

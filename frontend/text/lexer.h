@@ -19,6 +19,7 @@ typedef struct {
     bool begins_line;
     const char *name; // interned
     double number;
+    int64_t integer; // of a TOKEN_INTEGER, which `number` may have rounded
 } Token;
 
 typedef struct {

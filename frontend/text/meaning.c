@@ -207,8 +207,8 @@ static Operand translate_comparison(Translator *translator, const Syntax *syntax
     Context *context = translator->context;
     const Index *low = translate_index(translator, syntax->children.items[0], "a condition");
     const Index *high = translate_index(translator, syntax->children.items[1], "a condition");
-    return (Operand){.index = condition_at_least(context, index_sub(context, high, low),
-                                                 (int64_t)syntax->number)};
+    return (Operand){
+        .index = condition_at_least(context, index_sub(context, high, low), syntax->integer)};
 }
 
 static Operand translate_guard(Translator *translator, const Syntax *guard) {
@@ -238,7 +238,7 @@ static Operand translate(Translator *translator, const Syntax *syntax) {
     Operand operand = {0};
     switch (syntax->kind) {
     case SYNTAX_INTEGER:
-        operand.index = index_constant(translator->context, (int64_t)syntax->number);
+        operand.index = index_constant(translator->context, syntax->integer);
         break;
     case SYNTAX_NUMBER:
         operand = operand_of_number(translator->names->program, syntax->number);

@@ -144,6 +144,7 @@ static const Syntax *parse_primary(Parser *parser) {
     Syntax *syntax = new_syntax(parser, SYNTAX_NAME, lexer->token.place);
     if (lexer->token.kind == TOKEN_INTEGER || lexer->token.kind == TOKEN_NUMBER) {
         syntax->kind = lexer->token.kind == TOKEN_INTEGER ? SYNTAX_INTEGER : SYNTAX_NUMBER;
+        syntax->integer = lexer->token.integer;
         syntax->number = lexer_number(lexer);
         return syntax;
     }
@@ -206,7 +207,7 @@ static const Syntax *parse_sum(Parser *parser, int level) {
 static void add_comparison(Parser *parser, Syntax *guard, const Syntax *low, const Syntax *high,
                            bool is_strict) {
     Syntax *comparison = new_syntax(parser, SYNTAX_AT_MOST, guard->place);
-    comparison->number = is_strict;
+    comparison->integer = is_strict;
     add_child(parser, comparison, low);
     add_child(parser, comparison, high);
     add_child(parser, guard, comparison);

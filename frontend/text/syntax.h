@@ -17,7 +17,7 @@ typedef struct {
 typedef LIST(Range) RangeList;
 
 typedef enum {
-    SYNTAX_INTEGER,  // `number`
+    SYNTAX_INTEGER,  // `integer`
     SYNTAX_NUMBER,   // `number`
     SYNTAX_NAME,     // a variable, a part named by `where`, or a scalar
     SYNTAX_LOAD,     // name[children] pad padding
@@ -25,7 +25,7 @@ typedef enum {
     SYNTAX_CALL,     // `op`, written by name
     SYNTAX_REDUCE,   // op(ranges) child
     SYNTAX_GUARD,    // the value, the fill, then the comparisons
-    SYNTAX_AT_MOST,  // first child + number <= second child
+    SYNTAX_AT_MOST,  // first child + integer <= second child
 } SyntaxKind;
 
 typedef struct Syntax Syntax;
@@ -35,6 +35,7 @@ struct Syntax {
     Place place;
     int depth;
     double number;
+    int64_t integer;
     const char *name;
     LIST(const Syntax *) children;
     RangeList ranges;

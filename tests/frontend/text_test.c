@@ -107,6 +107,12 @@ TEST(the_element_type_can_be_overridden) {
                 "W: i32[1] = [3]\nY[i:1] = W[i] + 1\n");
 }
 
+TEST(integers_are_exact_as_far_as_an_index_may_reach) {
+    const char *source = "Y[i:1] = 1152921504606846975*i\n";
+    EXPECT_TEXT(outcome(context, source), source);
+    EXPECT_TEXT(outcome(context, "type i32; Y = 1152921504606846975"), "type i32\nY[] = -1\n");
+}
+
 TEST(a_number_past_f32_is_warned_of) {
     parse(context, "type f64; Y = 1e39");
     parse(context, "Y = 3e38 + inf");
@@ -148,7 +154,7 @@ TEST(text_errors_say_where_and_why) {
         {"Y = sum() 1", "2, column 9: expected a variable"},
         {"Y[i:4] = 2i", "2, column 10: a number runs into a name"},
         {"Y = 1e999", "2, column 5: this number is too large"},
-        {"Y = 9007199254740993", "2, column 5: an integer must be below 2^53"},
+        {"Y = 1152921504606846977", "limit: line 2, column 5: an integer may be at most 2^60"},
         {"é[i:4] = i−1", "2, column 11: expected the end of the line, but found '−', which is not"},
         {"Y = a where a = b where b = a", "2, column 29: a is defined in terms of itself"},
         {"Y = a where a = 1 where a = 2", "2, column 25: the name a is already used"},
