@@ -134,10 +134,12 @@ static void draw_stages(void *argument) {
     bool has_sequel = opening == draw_formula || draw_chance(draw, 25);
     for (int64_t more = has_sequel ? draw_between(draw, 0, 4) : 0; more > 0; more--)
         DRAW_FROM(draw, sequels)(draw);
+    if (draw_chance(draw, 10))
+        draw_twin(draw);
 
     StageList stages = draw->program->stages;
     for (int i = 0; i < stages.count; i++)
-        if (i == stages.count - 1 || draw_chance(draw, 10))
+        if (!stages.items[i]->tensor->is_output && (i == stages.count - 1 || draw_chance(draw, 10)))
             program_add_output(draw->program, stages.items[i]->tensor);
     program_prune(draw->program);
 }

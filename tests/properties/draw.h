@@ -43,6 +43,7 @@ const Value *covered_load(Context *context, Tensor *tensor, IndexList subscripts
 void draw_formula(Draw *draw);       // one stage, of any form
 void draw_reshape(Draw *draw);       // of the newest tensor
 void draw_concatenation(Draw *draw); // of the newest tensor and others
+void draw_twin(Draw *draw);          // of any stage, with one small change; both become outputs
 void draw_network(Draw *draw);       // convolutions, and what goes between them
 void draw_algebra(Draw *draw);       // contractions, stencils, transposes and row reductions
 

@@ -1,6 +1,7 @@
 // Stages of any form, with no regard for what people write.
 #include <math.h>
 
+#include "passes/substitute.h"
 #include "tests/properties/draw.h"
 
 // Shorter as there are more of them, to keep their product small.
@@ -220,4 +221,36 @@ void draw_concatenation(Draw *draw) {
         chain = chain ? value_guard(context, LIST_OF(IndexList, &is_here, 1), load, chain) : load;
     }
     draw_define(draw, vars, chain);
+}
+
+static const Value *vary(Draw *draw, const Value *node) {
+    Value fields = *node;
+    if (node->op == OP_LOAD && draw_chance(draw, 70)) {
+        fields.tensor = draw_input(draw, node->tensor->shape, node->tensor->rank);
+    } else if (node->op == OP_LOAD && node->indices.count > 0) {
+        IndexList subscripts = {0};
+        EACH (subscript, node->indices)
+            PUSH(draw->context, subscripts,
+                 index_offset(draw->context, *subscript, draw_chance(draw, 30)));
+        return draw_load(draw, node->tensor, subscripts);
+    } else if (node->op == OP_CONSTANT) {
+        fields.number = node->number == 1 ? 2 : 1;
+    } else if (node->op == OP_ADD || node->op == OP_SUB) {
+        fields.op = node->op == OP_ADD ? OP_SUB : OP_ADD;
+    }
+    return value_make(draw->context, fields);
+}
+
+// Steps share a function if they differ only in their tensors, and must not otherwise.
+void draw_twin(Draw *draw) {
+    Context *context = draw->context;
+    const Stage *stage = DRAW_ITEM(draw, draw->program->stages);
+    if (stage->value->op == OP_EXP || stage->value->op == OP_DIV)
+        return; // only a softmax's own operands keep these in bounds
+    ValueList nodes = value_nodes(context, stage->value);
+    const Value *node = DRAW_ITEM(draw, nodes);
+    const Value *value = replace_value(context, stage->value, node, vary(draw, node));
+    program_add_output(draw->program, draw_define(draw, stage->vars, value));
+    if (!stage->tensor->is_output)
+        program_add_output(draw->program, stage->tensor);
 }

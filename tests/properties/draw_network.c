@@ -255,7 +255,41 @@ static Array pool(Draw *draw, const Array *image) {
     return array_finish(draw, vars, value_reduce(context, reducer, taps, pixel));
 }
 
+// The image and a branch from it, added or side by side. Where their shapes differ, zeros fill in.
+static Array rejoin(Draw *draw, const Array *image) {
+    Context *context = draw->context;
+    Array branch = (draw_chance(draw, 75) ? convolve : pool)(draw, image), joined = branch;
+    bool is_sum = draw_chance(draw, 40);
+    joined.shape[1] += is_sum ? 0 : image->shape[1];
+    VarList vars = array_vars(draw, &joined);
+    const Value *first = array_at_vars(draw, image, vars);
+    if (is_sum)
+        return array_finish(
+            draw, vars, value_binary(context, OP_ADD, first, array_at_vars(draw, &branch, vars)));
+    IndexList subscripts = index_each_var(context, vars);
+    const Index *is_first = condition_below(context, subscripts.items[1], image->shape[1]);
+    subscripts.items[1] = index_offset(context, subscripts.items[1], -image->shape[1]);
+    return array_define(
+        draw, vars,
+        value_guard(context, INDICES(is_first), first, array_at(draw, &branch, subscripts)));
+}
+
+static Array upsample(Draw *draw, const Array *image) {
+    int64_t factor = draw_between(draw, 2, 3);
+    Array larger = *image;
+    for (int axis = SPACE; axis < image->rank; axis++)
+        larger.shape[axis] *= factor;
+    VarList vars = array_vars(draw, &larger);
+    IndexList subscripts = index_each_var(draw->context, vars);
+    for (int axis = SPACE; axis < image->rank; axis++)
+        subscripts.items[axis] = index_div(draw->context, subscripts.items[axis], factor);
+    return array_define(draw, vars, array_at(draw, image, subscripts));
+}
+
 void draw_network(Draw *draw) {
+    static Array (*const steps[])(Draw *, const Array *) = {convolve, convolve, convolve, convolve,
+                                                            convolve, convolve, convolve, pool,
+                                                            pool,     rejoin,   rejoin,   upsample};
     VarList axes = {0};
     PUSH(draw->context, axes, draw_var(draw, draw_chance(draw, 70) ? 1 : draw_extent(draw, 3)));
     PUSH(draw->context, axes, draw_var(draw, draw_extent(draw, draw_chance(draw, 40) ? 4 : 34)));
@@ -266,6 +300,6 @@ void draw_network(Draw *draw) {
     }
     Array image = array_input(draw, axes);
     do
-        image = (draw_chance(draw, 80) ? convolve : pool)(draw, &image);
-    while (draw_chance(draw, 35));
+        image = DRAW_FROM(draw, steps)(draw, &image);
+    while (draw_chance(draw, 45));
 }
