@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-// Each is at least twice what LLVM 19 was seen to take.
+// Each is well above what LLVM 19 was seen to take.
 enum {
     BASE_BYTES = 16 << 20,
     WORKING_BYTES = 8 << 10, // for an instruction of the function that is being compiled

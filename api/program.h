@@ -11,7 +11,7 @@ struct texc_program {
     TensorList tensors;  // all of them
     Map handles;         // from each of those to its texc_tensor
     Map names;           // from an interned name to a tensor that has it
-    texc_error *mistake; // the builder's first
+    texc_error *mistake; // the builder's first, or a lack of memory in the middle of a change
     bool is_simplified;
 };
 

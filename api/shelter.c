@@ -4,7 +4,8 @@
 #include <locale.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
+
+#include "runtime/runtime.h"
 
 // The deepest programs that ir/limits.h allows take about half of the first.
 enum { ENOUGH_STACK_BYTES = 2 << 20, DEPUTY_STACK_BYTES = 8 << 20 };
@@ -70,11 +71,7 @@ static bool start_deputy(Shelter *shelter, pthread_t *deputy) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, DEPUTY_STACK_BYTES);
-    sigset_t all, before; // a thread inherits its mask, and signals are the application's
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool has_started = pthread_create(deputy, &attributes, deputise, shelter) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    bool has_started = rt_start_thread(deputy, &attributes, deputise, shelter);
     pthread_attr_destroy(&attributes);
     return has_started;
 }

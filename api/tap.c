@@ -4,6 +4,7 @@
 #include "api/errors.h"
 #include "api/names.h"
 #include "api/program.h"
+#include "api/shelter.h"
 
 typedef struct {
     texc_program *self;
@@ -83,7 +84,10 @@ static void expose(void *argument) {
 static bool change(texc_program *self, void (*work)(void *), const char *name, texc_error **error) {
     if (!self)
         return refuse(error, FAULT_INPUT, "the program is NULL");
-    return try_to(self->context, work, &(Tap){self, name}, error);
+    const Fault *fault = attempt_shallow(self->context, work, &(Tap){self, name});
+    if (fault && fault->kind == FAULT_MEMORY && !self->mistake)
+        report(&self->mistake, fault); // the change may be half made
+    return !fault || report(error, fault);
 }
 
 bool texc_program_supply(texc_program *program, const char *name, texc_error **error) {

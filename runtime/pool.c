@@ -10,7 +10,6 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -155,16 +154,12 @@ static void *rt_serve(void *argument) {
 // More workers than CPUs would only take turns, and a thread that cannot start is done without.
 static void rt_grow(int workers) {
     int cpus = rt_affinity_cpus();
-    sigset_t all, before; // a thread inherits its mask, and signals are the application's
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     for (int next = rt_pool.threads + 1; next < workers && next < cpus; next++) {
         RtWorker *worker = &rt_pool.workers[next];
-        if (pthread_create(&worker->thread, NULL, rt_serve, worker) != 0)
+        if (!rt_start_thread(&worker->thread, NULL, rt_serve, worker))
             break;
         rt_pool.threads = next;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (rt_pool.threads + 1 < workers)
         rt_pool.regrow_time = rt_seconds() + RT_REGROW_SECONDS;
 }

@@ -1,8 +1,10 @@
 // The linker sends texc's allocations here, though not those of the libraries that it uses.
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "api/errors.h"
 #include "tests/api/handles.h"
 
 static atomic_long allocations, doomed = -1;
@@ -47,14 +49,38 @@ static bool use_everything(texc_options *options, texc_error **error) {
     return succeeded;
 }
 
-TEST(each_allocation_may_fail) {
+// Large enough for the program's memory to grow in the middle.
+static bool build_and_change(texc_options *options, texc_error **error) {
+    texc_options_set_cpu(options, "native");
+    texc_program *program = texc_program_new(TEXC_F32);
+    if (!program) {
+        *error = (texc_error *)&no_memory;
+        return false;
+    }
+    bool is_changed = true;
+    for (int i = 0; is_changed && i < 300; i++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "X%d", i);
+        texc_build_input(program, name, NULL, 0);
+        is_changed = texc_program_expose(program, name, error);
+    }
+    CU_ASSERT(is_changed || texc_program_error(program));
+    texc_program *simple = is_changed ? texc_program_simplify(program, options, error) : NULL;
+    int outputs = texc_program_output_count(simple);
+    CU_ASSERT(!simple || outputs == 300);
+    texc_program_free(simple);
+    texc_program_free(program);
+    return outputs > 0;
+}
+
+static void fail_each_allocation(bool (*use)(texc_options *, texc_error **)) {
     int refusals = 0;
     for (bool was_reached = true; was_reached;) {
         allocations = 0;
         doomed++;
         texc_options *options = texc_options_new();
         texc_error *error = NULL;
-        bool succeeded = use_everything(options, &error);
+        bool succeeded = use(options, &error);
         was_reached = allocations > doomed;
         if (!succeeded) {
             EXPECT(was_reached && texc_error_get_kind(error) == TEXC_ERROR_MEMORY,
@@ -66,6 +92,11 @@ TEST(each_allocation_may_fail) {
     }
     doomed = -1;
     CU_ASSERT(refusals > 10);
+}
+
+TEST(each_allocation_may_fail) {
+    fail_each_allocation(use_everything);
+    fail_each_allocation(build_and_change);
 }
 
 TEST(only_the_first_run_allocates) {

@@ -59,6 +59,26 @@ TEST(a_small_stack_is_enough_for_the_deepest_program) {
     CU_ASSERT(deep.reports > 0 && deep.reports_elsewhere == 0);
 }
 
+static void *build_deep_program(void *program) {
+    const texc_var *i = texc_build_var(program, "i", 2);
+    const texc_index *at = texc_build_index_var(program, i);
+    const texc_value *x = texc_build_convert(program, at), *value = x;
+    for (int level = 0; level < MAX_DEPTH - 4; level++)
+        value = texc_build_binary(program, level % 2 ? TEXC_OP_ADD : TEXC_OP_MAX, value, x);
+    value =
+        texc_build_reduce(program, TEXC_OP_ADD, &i, 1, texc_build_guard(program, &at, 1, value, x));
+    texc_build_output(program, texc_build_stage(program, "Y", NULL, 0, value));
+    return NULL;
+}
+
+TEST(a_small_stack_is_enough_to_build_it) {
+    texc_program *program = kept_program(context, texc_program_new(TEXC_F32));
+    on_small_stack(build_deep_program, program);
+    double y = 0;
+    CU_ASSERT(texc_program_evaluate(program, NULL, 0, NULL, 1, &y, NULL));
+    CU_ASSERT_EQUAL(2 * y, MAX_DEPTH - 2);
+}
+
 typedef struct {
     size_t character_bytes;
     int rounding;

@@ -47,3 +47,19 @@ for spare in [*range(0, 16 << 20, 1 << 20), *range(16 << 20, 120 << 20, 13 << 20
     assert os.wait()[1] == 0, spare
 """
     assert set(run_python(script).split()) == {"memory", "compiled"}
+
+
+def test_a_small_stack_with_no_room_for_another_gives_an_error():
+    script = r"""
+import resource, threading, texc
+def work():
+    used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + (4 << 20), resource.RLIM_INFINITY))
+    try:
+        texc.compile("Y = 1")
+    except texc.Error as error:
+        print(error.kind, error)
+threading.stack_size(256 << 10)
+threading.Thread(target=work).start()
+"""
+    assert run_python(script).startswith("system this thread has under 2 MiB of stack")

@@ -1,5 +1,6 @@
 // These have a pool of their own, which they can look into, on a machine of as many CPUs as they
 // say.
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
