@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,13 @@ static Status invoke(Words words) {
     return invocation.status;
 }
 
+// Or a file would be opened in the place of one. Reading and printing results still fail.
+static void fill_closed_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", descriptor == STDOUT_FILENO ? O_RDONLY : O_WRONLY);
+}
+
 static bool is_finished;
 
 // OpenMP, in a rival, exits with 1 when a thread cannot start. That would read as a comparison.
@@ -101,6 +109,7 @@ static void refuse_early_exit(void) {
 }
 
 int main(int argc, char **argv) {
+    fill_closed_descriptors();
     // With these ignored, a write that cannot be done returns an error.
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

@@ -1,9 +1,11 @@
 // texc show: print a program at some point on its way to machine code.
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/subject.h"
+#include "cli/text.h"
 
 static void print_form(const Subject *subject, const char *form) {
     texc_error *error = NULL;
@@ -11,6 +13,8 @@ static void print_form(const Subject *subject, const char *form) {
     progress_hide(subject->progress);
     if (!text)
         subject_fail(subject, error);
+    if (isatty(STDOUT_FILENO)) // anywhere else, names must come through as they are
+        blank_out_controls(text, "\t\n");
     size_t length = strlen(text);
     printf("%s%s", text, length && text[length - 1] != '\n' ? "\n" : "");
     texc_string_free(text);

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 int utf8_length(const char *text) {
     static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
@@ -37,10 +38,10 @@ bool is_control(const char *text) {
            (bytes[0] == 0xC2 && bytes[1] >= 0x80 && bytes[1] < 0xA0);
 }
 
-static void blank_out_controls(char *text) {
+void blank_out_controls(char *text, const char *kept) {
     while (*text) {
         int length = utf8_length(text);
-        if (length == 0 || is_control(text))
+        if (length == 0 || (is_control(text) && !strchr(kept, *text)))
             *text++ = '?'; // what is left of a longer one is broken, and goes next
         else
             text += length;
@@ -49,7 +50,7 @@ static void blank_out_controls(char *text) {
 
 char *printable(Scope *scope, const char *text) {
     char *copy = scope_format(scope, "%s", text);
-    blank_out_controls(copy);
+    blank_out_controls(copy, "");
     return copy;
 }
 
@@ -87,6 +88,6 @@ void tell(const char *format, ...) {
     va_start(values, format);
     (void)vsnprintf(line.message, sizeof line.message, format, values);
     va_end(values);
-    blank_out_controls(line.message);
+    blank_out_controls(line.message, "");
     (void)fprintf(stderr, "texc: %s\n", line.message);
 }

@@ -13,7 +13,9 @@ int utf8_length(const char *text);
 // Whether `text` starts with a character that a terminal would act on.
 bool is_control(const char *text);
 int character_count(const char *text);
-// A copy with '?' for control characters and broken UTF-8, which terminals and XML would act on.
+// Puts '?' for broken UTF-8 and control characters, which terminals and XML would act on.
+void blank_out_controls(char *text, const char *kept);
+// A copy with none of those.
 char *printable(Scope *scope, const char *text);
 
 // A measurement without the digits that mean nothing: six are left, or all of a whole number.

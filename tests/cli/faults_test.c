@@ -1,5 +1,8 @@
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -117,6 +120,29 @@ TEST(work_goes_on_without_the_threads_that_cannot_start) {
     EXPECT_TEXT(json_text_at(context, EXPECT_STATUS(alone, 0), "status"), "ok");
 }
 #endif
+
+static int terminal;
+
+static void print_on_the_terminal(void) {
+    dup2(open(ptsname(terminal), O_WRONLY | O_NOCTTY), STDOUT_FILENO);
+}
+
+TEST(a_name_that_is_shown_cannot_steer_the_terminal) {
+    enter_folder(context);
+    write_text("odd.tx", "\"\xc2\x9b"
+                         "2J\" = 1");
+    EXPECT_CONTAINS(TEXC("show", "odd.tx").out, "\xc2\x9b");
+    terminal = posix_openpt(O_RDWR | O_NOCTTY);
+    if (terminal < 0 || unlockpt(terminal) != 0) {
+        printf("(skipped: no terminals) ");
+        return;
+    }
+    EXPECT_STATUS(
+        run_texc(context, (Launch){.adjust = print_on_the_terminal}, WORDS("show", "odd.tx")), 0);
+    char shown[256] = "";
+    EXPECT(read(terminal, shown, sizeof shown - 1) > 0 && !strchr(shown, '\x9b'), "%s", shown);
+    close(terminal);
+}
 
 TEST(names_stay_text) {
     enter_folder(context);

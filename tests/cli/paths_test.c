@@ -45,6 +45,10 @@ TEST(an_array_may_come_from_standard_input_once) {
                    "standard input is past the limit of 64 MiB");
 }
 
+static void close_standard_error(void) {
+    close(STDERR_FILENO);
+}
+
 TEST(an_output_may_have_standard_output_to_itself) {
     enter_folder(context);
     const char *paths[] = {"-", "/dev/stdout", ".out"};
@@ -53,6 +57,10 @@ TEST(an_output_may_have_standard_output_to_itself) {
         EXPECT_CONTAINS(run.err, "output   Y: f32");
         CU_ASSERT_EQUAL(size_of(context, ".out"), COPY_BYTES);
     }
+    EXPECT_STATUS(run_texc(context, (Launch){.adjust = close_standard_error},
+                           WORDS("run", "copy.tx", "--output", "-")),
+                  0);
+    CU_ASSERT_EQUAL(size_of(context, ".out"), COPY_BYTES);
     Outcome plotted = TEXC("bench", "copy.tx", "--time", "0", "--plot", "-");
     EXPECT(strncmp(plotted.out, "<svg ", 5) == 0 && !strstr(plotted.out, "median"), "%s",
            plotted.out);
