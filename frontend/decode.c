@@ -1,4 +1,5 @@
 // From the bytes that editors and shells save, to UTF-8 and \n.
+#include <errno.h>
 #include <iconv.h>
 #include <string.h>
 
@@ -15,7 +16,8 @@ static bool has_utf16_mark(Source source) {
 static char *convert(Context *context, Source *source, const char *encoding, char *out) {
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1)
-        fail(context, FAULT_SYSTEM, NULL, "the C library cannot decode %s", encoding);
+        fail(context, errno == ENOMEM ? FAULT_MEMORY : FAULT_SYSTEM, NULL,
+             "the C library cannot decode %s", encoding);
     char *in = (char *)source->chars;
     size_t room = 2 * source->size;
     iconv(converter, &in, &source->size, &out, &room);
