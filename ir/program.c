@@ -36,16 +36,20 @@ void program_add_stage(Program *program, Stage *stage) {
 }
 
 const Value *program_store_part(Program *program, const Tensor *owner, const Value *part) {
-    Context *context = program->context;
-    VarList vars = value_free_vars(context, part);
+    VarList vars = value_free_vars(program->context, part);
     sort_vars(vars);
-    Stage *stage = stage_new(context, format(context, "%s_%d", owner->name, program->stages.count),
-                             vars, part);
+    Stage *stage = stage_of_part(program, owner, vars, part);
+    program_add_stage(program, stage);
+    return value_load(program->context, stage->tensor, stage->store);
+}
+
+Stage *stage_of_part(const Program *program, const Tensor *owner, VarList vars, const Value *part) {
+    const char *name = format(program->context, "%s_%d", owner->name, program->stages.count);
+    Stage *stage = stage_new(program->context, name, vars, part);
     stage->tensor->label = owner->label;
     stage->tensor->place = owner->place;
     stage->tensor->is_constant = owner->is_constant;
-    program_add_stage(program, stage);
-    return value_load(context, stage->tensor, index_each_var(context, vars));
+    return stage;
 }
 
 Stage *stage_new(Context *context, const char *name, VarList vars, const Value *value) {

@@ -42,6 +42,8 @@ const Value *program_store_part(Program *program, const Tensor *owner, const Val
 
 // A plain stage that belongs to no program yet.
 Stage *stage_new(Context *context, const char *name, VarList vars, const Value *value);
+// One that is named after `owner`, for a part of its formula.
+Stage *stage_of_part(const Program *program, const Tensor *owner, VarList vars, const Value *part);
 bool stage_is_plain(const Stage *stage);
 // The tensors that it loads from, each once.
 TensorList stage_reads(Context *context, const Stage *stage);

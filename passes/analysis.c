@@ -33,6 +33,13 @@ int64_t largest_read(Context *context, const Value *value) {
     return largest;
 }
 
+bool reads_only_constants(Context *context, const Value *value) {
+    EACH_NODE (node, context, value)
+        if (node->op == OP_LOAD && !node->tensor->is_constant)
+            return false;
+    return true;
+}
+
 bool value_contains(Context *context, const Value *value, const Value *part) {
     EACH_NODE (node, context, value)
         if (node == part)
@@ -156,6 +163,11 @@ IndexList stage_indices(Context *context, const Stage *stage, bool flat) {
     add_indices(context, flat ? stage->tensor : NULL, stage->store, &all);
     add_indices(context, NULL, stage->domain, &all);
     return all;
+}
+
+bool is_tangled(const Index *index, const Var *var) {
+    enum { PHASE_EXTENT = 8 }; // a variable this short can be a plain loop round everything else
+    return var->extent > PHASE_EXTENT && !index_is_linear_in(index, var);
 }
 
 bool appear_together(const Index *index, const Var *high, const Var *low) {

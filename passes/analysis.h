@@ -11,6 +11,7 @@ VarList stage_all_vars(Context *context, const Stage *stage);
 int count_nodes(Context *context, const Value *value);
 // The elements of the largest tensor that it loads from, or 0.
 int64_t largest_read(Context *context, const Value *value);
+bool reads_only_constants(Context *context, const Value *value);
 bool value_contains(Context *context, const Value *value, const Value *part);
 bool value_uses(Context *context, const Value *value, const Var *var);
 
@@ -35,6 +36,8 @@ IndexList load_bounds(Context *context, const Value *load);
 // positions that the subscripts come to.
 IndexList stage_indices(Context *context, const Stage *stage, bool flat);
 
+// Whether a long variable is inside a quotient, a remainder or a product, where no tile can use it.
+bool is_tangled(const Index *index, const Var *var);
 // Whether the two appear only as high * extent(low) + low.
 bool appear_together(const Index *index, const Var *high, const Var *low);
 

@@ -2,14 +2,6 @@
 #include "passes/analysis.h"
 #include "passes/rewrites.h"
 
-static bool reads_only_constants(Context *context, const Stage *stage) {
-    TensorList reads = stage_reads(context, stage);
-    EACH (tensor, reads)
-        if (!(*tensor)->is_constant)
-            return false;
-    return true;
-}
-
 // Whether storing the value takes no more room than the constants that it reads.
 static bool is_worth_storing(Context *context, const Value *value) {
     VarList vars = value_free_vars(context, value);
@@ -61,7 +53,8 @@ void hoist_constants(Program *program) {
     StageList stages = program_take_stages(program);
     EACH (stage, stages) {
         Tensor *tensor = (*stage)->tensor;
-        tensor->is_constant = !tensor->is_output && reads_only_constants(program->context, *stage);
+        tensor->is_constant =
+            !tensor->is_output && reads_only_constants(program->context, (*stage)->value);
         if (!tensor->is_constant)
             hoist_parts(program, *stage);
         program_add_stage(program, *stage);

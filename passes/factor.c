@@ -63,6 +63,44 @@ static Set best_group(const Product *product) {
     return best;
 }
 
+// A factor whose variables another has too is multiplied with that one first, so that their product
+// can be tabulated. Constants go together; otherwise the smallest product is taken.
+static bool absorb_factor(Product *product) {
+    int guest = -1, host = -1;
+    double least = var_points(product->vars);
+    const Value **factors = product->factors.items;
+    for (int i = 0; i < product->factors.count; i++)
+        for (int j = 0; j < product->factors.count; j++) {
+            if (i == j || product->uses[i] & ~product->uses[j])
+                continue;
+            bool is_constant = reads_only_constants(product->context, factors[i]) &&
+                               reads_only_constants(product->context, factors[j]);
+            double points = is_constant ? 0 : var_points(select_vars(product, product->uses[j]));
+            if (points < least) {
+                least = points;
+                guest = i;
+                host = j;
+            }
+        }
+    if (guest < 0)
+        return false;
+    factors[host] = value_binary(product->context, OP_MUL, factors[host], factors[guest]);
+    int last = --product->factors.count;
+    factors[guest] = factors[last];
+    product->uses[guest] = product->uses[last];
+    return true;
+}
+
+static const Value *regrouped(Product *product) {
+    int count = product->factors.count;
+    while (product->factors.count > 2 && absorb_factor(product))
+        ;
+    return product->factors.count == count
+               ? product->sum
+               : value_reduce(product->context, OP_ADD, product->sum->vars,
+                              multiply(product, NULL, ~(Set)0));
+}
+
 // The sum, rewritten by one step, or NULL if there is none to take.
 static const Value *factor_once(Program *program, const Tensor *owner, const Product *product) {
     Context *context = product->context;
@@ -101,8 +139,8 @@ static bool factor_stage(Program *program, Stage *stage) {
                 (Set)value_uses(context, product.factors.items[f], product.vars.items[i]) << i;
     }
     const Value *factored = factor_once(program, stage->tensor, &product);
-    if (factored)
-        stage->value = replace_value(context, stage->value, product.sum, factored);
+    stage->value = replace_value(context, stage->value, product.sum,
+                                 factored ? factored : regrouped(&product));
     return factored != NULL;
 }
 

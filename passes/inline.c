@@ -8,7 +8,7 @@ enum {
     MAX_BODY_NODES = 200,    // keeps the work for one stage, and its code, bounded
     MAX_INDEX_PARTS = 64,    // likewise for subscripts
     MAX_RECOMPUTED_COST = 4, // of a stage that is computed again by each of its readers
-    PHASE_EXTENT = 8,        // a variable this short can be a plain loop round everything else
+
 };
 
 typedef enum { VIEWS, SUMS, EVERYTHING } Scope;
@@ -121,17 +121,16 @@ static bool stays_small(Context *context, const Stage *producer, const Stage *re
     return max64(outer, inner) <= MAX_INDEX_PARTS && outer * inner <= 8 * MAX_INDEX_PARTS;
 }
 
-// How many long variables are left inside quotients and remainders, where no tile can use them.
 static int count_tangled_vars(const Inliner *inliner, Stage stage) {
     reshape_stage(inliner->program, &stage);
     IndexList indices = stage_indices(inliner->context, &stage, true);
     VarList vars = stage_all_vars(inliner->context, &stage);
     int count = 0;
     EACH (var, vars) {
-        bool is_tangled = false;
+        bool is_counted = false;
         EACH (index, indices)
-            is_tangled |= !index_is_linear_in(*index, *var);
-        count += is_tangled && (*var)->extent > PHASE_EXTENT;
+            is_counted |= is_tangled(*index, *var);
+        count += is_counted;
     }
     return count;
 }

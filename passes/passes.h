@@ -20,7 +20,8 @@ typedef struct {
     // For tuning and testing; without it the cheapest is taken.
     ScheduleChooser *choose;
     void *choose_state;
-    // For testing: if not 0, schedules are drawn at random from all the legal ones.
+    // For testing: if not 0, schedules and optional rewrites are drawn at random, whatever they
+    // cost.
     uint64_t random_schedules;
 } PassOptions;
 

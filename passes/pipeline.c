@@ -30,8 +30,8 @@ static void run(Pipeline *pipeline, void (*pass)(Program *), const char *title) 
     show(pipeline, title);
 }
 
-static void run_for_target(Pipeline *pipeline, void (*pass)(Program *, const PassOptions *),
-                           const char *title) {
+static void run_with_options(Pipeline *pipeline, void (*pass)(Program *, const PassOptions *),
+                             const char *title) {
     pass(pipeline->program, pipeline->options);
     show(pipeline, title);
 }
@@ -52,6 +52,8 @@ void simplify_program(Program *program, const PassOptions *options) {
         run(pipeline, fuse_stages, "fuse stages");
     }
     run(pipeline, reshape_loops, "reshape loops");
+    if (!options->as_written)
+        run_with_options(pipeline, tabulate_repeats, "tabulate repeats");
     verify_program(program);
 }
 
@@ -60,10 +62,10 @@ Plan *plan_program(Program *program, const PassOptions *options) {
     show(pipeline, NULL);
     if (!options->as_written) {
         run(pipeline, choose_layouts, "choose layouts");
-        run_for_target(pipeline, apply_minimal_filtering, "minimal filtering");
-        run_for_target(pipeline, spread_broadcasts, "spread broadcasts");
+        run_with_options(pipeline, apply_minimal_filtering, "minimal filtering");
+        run_with_options(pipeline, spread_broadcasts, "spread broadcasts");
     }
-    run_for_target(pipeline, share_reductions, "share reductions");
+    run_with_options(pipeline, share_reductions, "share reductions");
     verify_program(program);
     if (!options->as_written)
         run(pipeline, concatenate_in_place, "concatenate in place");

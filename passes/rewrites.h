@@ -29,6 +29,9 @@ void factor_products(Program *program);
 // and shrinks ranges that a guard makes dead.
 void reshape_loops(Program *program);
 
+// Stores the parts of a formula that its loops would compute many times over.
+void tabulate_repeats(Program *program, const PassOptions *options);
+
 // Moves the axis of each intermediate tensor that vectors will run along to the end.
 void choose_layouts(Program *program);
 

@@ -2,12 +2,13 @@
 #include <inttypes.h>
 
 #include "ir/print.h"
+#include "ir/spelling.h"
 #include "passes/schedule/cost.h"
 
 enum { MAX_SHOWN = 5 }; // of the candidates that were not taken
 
 static const char *var_name(const Nest *nest, int var) {
-    return nest->vars.items[var]->name;
+    return name_text(nest->context, nest->vars.items[var]->name);
 }
 
 static const char *describe_tile(const Nest *nest, const Schedule *schedule) {
@@ -40,7 +41,7 @@ static const char *describe_loops(const Nest *nest, const Schedule *schedule) {
     EACH (access, nest->accesses) {
         Packing packing = packing_of(nest, schedule, access);
         if (packing != PACK_NONE)
-            append(context, &text, ", %s packed %s", access->tensor->name,
+            append(context, &text, ", %s packed %s", name_text(context, access->tensor->name),
                    packing == PACK_IN_BLOCK      ? "in each block"
                    : access->tensor->is_constant ? "once"
                                                  : "ahead");

@@ -1,0 +1,229 @@
+// In sum(k) exp(A[i, k]) * B[k, j], each exp would be computed again for every j. A part of a
+// formula that has far fewer values than evaluations is stored in a table first.
+#include <math.h>
+
+#include "passes/analysis.h"
+#include "passes/rewrites.h"
+#include "passes/substitute.h"
+
+// Costs are in vector instructions for each element.
+enum {
+    STORING_COST = 8,
+    GATHER_COST = 16,     // of a load whose last subscript has a quotient, a remainder or a product
+    DIVISION_COST = 2,    // of any other such subscript
+    LEAST_SAVING = 20000, // over all elements; it pays for one more step
+    SMALL_TABLE = 1 << 20, // elements that a table may have, however small the stage's tensors are
+};
+
+// An axis of a table. It stands for `var`, or for a sum such as h + r that is never taken apart.
+typedef struct {
+    const Var *var;
+    const Index *sum; // NULL once it has joined another's sum
+} Axis;
+
+typedef LIST(Axis) AxisList;
+
+// The inside of a stage's reduction, or the rest of its formula.
+typedef struct {
+    Program *program;
+    const PassOptions *options;
+    const Tensor *owner;
+    double evaluations, room;
+    Map axes; // of each value, or NO_TABLE
+    Map done;
+} Region;
+
+static const AxisList NO_TABLE;
+
+// The sums of variables in an index: itself, and those in its quotients, remainders and products.
+static void collect_sums(Context *context, const Index *index, IndexList *sums) {
+    PUSH(context, *sums, index);
+    EACH (term, index->terms) {
+        if (term->atom->left)
+            collect_sums(context, term->atom->left, sums);
+        if (term->atom->right)
+            collect_sums(context, term->atom->right, sums);
+    }
+}
+
+// The n for which the two appear only as low + n * high, or 0.
+static int64_t fixed_ratio(IndexList sums, const Var *high, const Var *low) {
+    int64_t ratio = 0;
+    EACH (sum, sums) {
+        int64_t a = index_coefficient(*sum, high), b = index_coefficient(*sum, low);
+        if (a == 0 && b == 0)
+            continue;
+        if (a == 0 || b == 0 || a % b != 0 || (ratio != 0 && a / b != ratio))
+            return 0;
+        ratio = a / b;
+    }
+    return ratio;
+}
+
+static AxisList find_axes(Context *context, const Value *value) {
+    IndexList sums = {0};
+    EACH_NODE (node, context, value)
+        EACH (index, node->indices)
+            collect_sums(context, *index, &sums);
+    AxisList axes = {0};
+    VarList vars = value_free_vars(context, value);
+    EACH (var, vars)
+        PUSH(context, axes, {*var, index_var(context, *var)});
+
+    EACH (low, axes)
+        EACH (high, axes) {
+            int64_t ratio =
+                low != high && low->sum && high->sum ? fixed_ratio(sums, high->var, low->var) : 0;
+            if (ratio == 0 || abs64(ratio) >= interval_length(low->sum->range))
+                continue;
+            low->sum = index_add_scaled(context, low->sum, high->sum, ratio);
+            high->sum = NULL;
+        }
+    return axes;
+}
+
+// Infinite if a tensor cannot have so many axes.
+static double table_size(AxisList axes) {
+    double size = 1;
+    int rank = 0;
+    EACH (axis, axes) {
+        size *= axis->sum ? (double)interval_length(axis->sum->range) : 1;
+        rank += axis->sum != NULL;
+    }
+    return rank <= MAX_RANK ? size : INFINITY;
+}
+
+// The axes of the value's table, if it would be small enough. Operands are asked first, since a
+// table is at least as large as theirs.
+static const AxisList *table_axes(Region *region, const Value *value) {
+    Context *context = region->program->context;
+    const AxisList *known = map_get(&region->axes, value);
+    for (int i = 0; !known && i < op_info(value->op)->arity && value->op != OP_REDUCE; i++)
+        if (table_axes(region, value->args[i]) == &NO_TABLE)
+            known = &NO_TABLE;
+    if (!known) {
+        AxisList axes = find_axes(context, value);
+        bool is_small = table_size(axes) <= fmin(region->room, region->evaluations / 2);
+        known = is_small ? duplicate(context, &axes, 1, sizeof axes) : &NO_TABLE;
+    }
+    map_put(context, &region->axes, value, known);
+    return known;
+}
+
+static int addressing_cost(Context *context, const Value *load) {
+    VarList vars = value_free_vars(context, load);
+    const Index *position = element_position(context, load->tensor, load->indices);
+    int cost = 0;
+    EACH (var, vars)
+        if (is_tangled(position, *var))
+            cost += is_tangled(load->indices.items[load->indices.count - 1], *var) ? GATHER_COST
+                                                                                   : DIVISION_COST;
+    return cost;
+}
+
+static double evaluation_cost(Context *context, const Value *value) {
+    double cost = value_cost(context, value);
+    EACH_NODE (node, context, value) {
+        if (node->op == OP_LOAD)
+            cost += addressing_cost(context, node);
+        if (node->op == OP_REDUCE)
+            cost += var_points(node->vars) * (value_cost(context, node->args[0]) + 1);
+    }
+    return cost;
+}
+
+// A guard stays where it is, so that it can still skip work.
+static bool is_worth_a_table(Region *region, const Value *value) {
+    if (value->op == OP_GUARD || table_axes(region, value) == &NO_TABLE)
+        return false;
+    double size = table_size(*table_axes(region, value));
+    double saving = evaluation_cost(region->program->context, value) * (region->evaluations - size);
+    bool is_tested =
+        region->options->random_schedules % 2; // with tables wherever they save anything
+    return saving > (is_tested ? 0 : STORING_COST * size + LEAST_SAVING);
+}
+
+// A table has elements that nothing reads, and the guards round the value do not come with it.
+static const Value *with_safe_loads(Context *context, const Value *value) {
+    Map guarded = {0};
+    EACH_NODE (node, context, value)
+        if (node->op == OP_LOAD)
+            map_put(
+                context, &guarded, node,
+                value_guard(context, load_bounds(context, node), node, value_constant(context, 0)));
+    return replace_values(context, &guarded, value);
+}
+
+static void tabulate_stage(Program *program, const PassOptions *options, Stage *stage);
+
+// Returns the load that stands for the value.
+static const Value *make_table(Region *region, const Value *value) {
+    Program *program = region->program;
+    Context *context = program->context;
+    Substitution into_table = {.context = context};
+    VarList vars = {0};
+    IndexList subscripts = {0};
+    AxisList axes = *table_axes(region, value);
+    EACH (axis, axes) {
+        if (!axis->sum) {
+            bind(&into_table, axis->var, index_constant(context, 0));
+            continue;
+        }
+        Interval range = axis->sum->range;
+        PUSH(context, vars,
+             rebind_range(&into_table, axis->var, range.min, interval_length(range)));
+        PUSH(context, subscripts, index_offset(context, axis->sum, -range.min));
+    }
+    value = with_safe_loads(context, substitute_value(&into_table, value));
+    Stage *table = stage_of_part(program, region->owner, vars, value);
+    table->tensor->is_constant = reads_only_constants(context, value);
+    simplify_stage(program, table);
+    reshape_stage(program, table);
+    tabulate_stage(program, region->options, table);
+    return value_load(context, table->tensor, subscripts);
+}
+
+// Replaces the largest parts that are worth it.
+static const Value *tabulate(Region *region, const Value *value) {
+    Context *context = region->program->context;
+    const Value *result = map_get(&region->done, value);
+    if (result)
+        return result;
+    if (is_worth_a_table(region, value)) {
+        result = make_table(region, value);
+    } else if (value->op == OP_REDUCE) {
+        Region inside = *region;
+        inside.evaluations *= var_points(value->vars);
+        inside.axes = inside.done = (Map){0};
+        result =
+            value_reduce(context, value->reducer, value->vars, tabulate(&inside, value->args[0]));
+    } else {
+        Value fields = *value;
+        for (int i = 0; i < op_info(value->op)->arity; i++)
+            fields.args[i] = tabulate(region, value->args[i]);
+        result = value_make(context, fields);
+    }
+    map_put(context, &region->done, value, result);
+    return result;
+}
+
+// Adds the stage to the program, after its tables.
+static void tabulate_stage(Program *program, const PassOptions *options, Stage *stage) {
+    int64_t largest = max64(stage->tensor->size, largest_read(program->context, stage->value));
+    Region region = {.program = program,
+                     .options = options,
+                     .owner = stage->tensor,
+                     .evaluations = var_points(stage->vars),
+                     .room = (double)min64(max64(2 * largest, SMALL_TABLE), MAX_ELEMENTS)};
+    const Value *before = stage->value;
+    stage->value = tabulate(&region, before);
+    if (stage->value != before)
+        reshape_stage(program, stage);
+    program_add_stage(program, stage);
+}
+
+void tabulate_repeats(Program *program, const PassOptions *options) {
+    StageList stages = program_take_stages(program);
+    EACH (stage, stages)
+        tabulate_stage(program, options, *stage);
+}
