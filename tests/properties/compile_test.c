@@ -85,17 +85,34 @@ static Settings draw_settings(Draw *draw, const Program *program) {
     return settings;
 }
 
+static const char *shrunk_failure(const Program *program, Settings settings, Verdict verdict) {
+    program = shrink(program, &settings, &verdict);
+    return describe_failure(program, settings, &verdict);
+}
+
+// Without LLVM a trial is several times quicker, so this sees rarer faults in the rewrites.
+static const char *agrees_when_simplified(Draw *draw) {
+    const Program *program = draw_program(draw);
+    Settings settings = {.only_simplifies = true};
+    if (program->type != TYPE_I32)
+        settings.numbers = (Numbers)draw_between(draw, SOME_NAN, SOME_INFINITE);
+    Verdict verdict = try_program(program, settings);
+    return verdict.outcome == PASSED ? NULL : shrunk_failure(program, settings, verdict);
+}
+
+TEST(simplified_programs_agree_with_the_interpreter) {
+    for_each_seed(agrees_when_simplified, 150);
+}
+
 static const char *agrees_with_the_interpreter(Draw *draw) {
     draw->is_large = draw_chance(draw, 8);
     const Program *program = draw_program(draw);
     Settings settings = draw_settings(draw, program);
     Verdict verdict = try_program(program, settings);
-    if (verdict.outcome == PASSED) {
-        add_to_tally(draw, settings, verdict.counts);
-        return NULL;
-    }
-    program = shrink(program, &settings, &verdict);
-    return describe_failure(program, settings, &verdict);
+    if (verdict.outcome != PASSED)
+        return shrunk_failure(program, settings, verdict);
+    add_to_tally(draw, settings, verdict.counts);
+    return NULL;
 }
 
 static Plan *plan_for(Program *program, const PassOptions *options) {

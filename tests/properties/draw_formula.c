@@ -93,7 +93,25 @@ static const Index *draw_condition(Draw *draw, VarList scope) {
 
 static const Value *draw_value(Draw *draw, VarList scope, int depth);
 
+// The guard looks needless, since one factor is zero wherever it fails.
+static const Value *draw_guarded_product(Draw *draw, VarList scope) {
+    Context *context = draw->context;
+    const Value *factor = draw_any_load(draw, scope), *zero = value_constant(context, 0);
+    IndexList conditions = {0};
+    for (int axis = 0; axis < factor->indices.count; axis++)
+        conditions_add_range(context, &conditions, factor->indices.items[axis], 0,
+                             factor->tensor->shape[axis]);
+    if (conditions.count == 0 || draw_chance(draw, 30)) {
+        PUSH(context, conditions, draw_condition(draw, scope));
+        factor = value_guard(context, conditions, factor, zero);
+    }
+    const Value *product = value_binary(context, OP_MUL, factor, draw_any_load(draw, scope));
+    return value_guard(context, conditions, product, zero);
+}
+
 static const Value *draw_guard(Draw *draw, VarList scope, int depth) {
+    if (draw_chance(draw, 25))
+        return draw_guarded_product(draw, scope);
     IndexList conditions = {0};
     do
         PUSH(draw->context, conditions, draw_condition(draw, scope));
@@ -105,6 +123,8 @@ static const Value *draw_guard(Draw *draw, VarList scope, int depth) {
 }
 
 static const Value *draw_product(Draw *draw, VarList scope) {
+    if (draw_chance(draw, 10))
+        return draw_guarded_product(draw, scope);
     const Value *product = draw_any_load(draw, scope);
     for (int factors = draw_chance(draw, 30) ? 3 : 2; factors > 1; factors--)
         product = value_binary(draw->context, OP_MUL, product, draw_leaf(draw, scope));

@@ -14,7 +14,7 @@ static const double ERROR = 2e-5; // allowed in an inexact output, as a share of
 // A few show what they wrongly reach, and many find the rare places where that happens.
 static void spoil(ElementType type, void *elements, int64_t size, Numbers numbers,
                   uint64_t *random) {
-    const int64_t counts[] = {0, 0, 1, 1, 2, 1 + size / 50, 1 + size / 8};
+    const int64_t counts[] = {0, 0, 1, 2, 1 + size / 50, 1 + size / 8, 1 + size / 3};
     const double specials[] = {NAN, INFINITY, -INFINITY, INFINITY, -INFINITY};
     int64_t last = numbers == SOME_NAN ? 0 : COUNT_OF(specials) - 1;
     for (int64_t n = counts[random_between(random, 0, COUNT_OF(counts) - 1)]; n > 0; n--) {

@@ -25,8 +25,9 @@ typedef struct {
     bool as_written, fast_math;
     bool embeds_constants; // they come with the program, as a model's weights do
     uint64_t random_schedules;
-    int candidate;   // of those that tuning would time, in place of the cheapest schedule
-    Numbers numbers; // of the inputs
+    int candidate;        // of those that tuning would time, in place of the cheapest schedule
+    bool only_simplifies; // and interprets the result
+    Numbers numbers;      // of the inputs
 } Settings;
 
 const char *machine_name(Machine machine);

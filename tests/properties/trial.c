@@ -88,6 +88,8 @@ static void compile(Build *build, Settings settings) {
     *phase = "interpreting the simplified program";
     if (!build->trial->reference->estimate.is_large)
         judge(build->trial, TYPE_F64, interpret_outputs(build));
+    if (settings.only_simplifies)
+        return;
     *phase = "planning";
     build->plan = plan_program(program, &options);
     *phase = "generating code";
@@ -132,7 +134,7 @@ static void run_trial(void *argument) {
         return;
     }
     compile(&build, trial->settings);
-    for (build.side = 0; build.side < FENCE_SIDES; build.side++) {
+    for (build.side = 0; build.plan && build.side < FENCE_SIDES; build.side++) {
         const Fault *fault = attempt(build.program->context, execute_and_judge, &build);
         if (fault)
             conclude(trial, FAULTED, fault->message);
