@@ -17,6 +17,7 @@ enum {
 
 #define MAX_FILE_BYTES ((int64_t)64 << 20) // of an expression or a model, without its weights
 #define MAX_ELEMENTS ((int64_t)1 << 44)    // of a tensor, and the extent of a variable
+#define MAX_TERMS ((int64_t)1 << 60)       // of a reduction, over all the elements of its stage
 #define MAX_INDEX_VALUE ((int64_t)1 << 60) // the magnitude that an index may reach
 
 #endif

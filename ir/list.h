@@ -22,6 +22,10 @@
         (list).items[(list).count++] = pushed_;                                                    \
     } while (0)
 
+#define PUSH_ALL(context, list, others)                                                            \
+    EACH (other_, others)                                                                          \
+    PUSH(context, list, *other_)
+
 // `item` points at each item in turn.
 #define EACH(item, list)                                                                           \
     for (__typeof__(*(list).items) *item = (list).items;                                           \

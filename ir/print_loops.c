@@ -15,8 +15,7 @@ static void emit_limit(Printer *printer, const char *function, IndexList limits,
     IndexList all = {0};
     if (needs_own)
         PUSH(printer->context, all, index_constant(printer->context, own));
-    EACH (limit, limits)
-        PUSH(printer->context, all, *limit);
+    PUSH_ALL(printer->context, all, limits);
     if (all.count == 1) {
         emit_index(printer, all.items[0], LEVEL_ATOM);
         return;

@@ -21,6 +21,10 @@ Tensor *program_define(Program *program, const char *name, VarList vars, const V
         fail(program->context, FAULT_LIMIT, NULL, "the program has more than %d stages",
              MAX_STAGES);
     Stage *stage = stage_new(program->context, name, vars, value);
+    EACH_NODE (node, program->context, value)
+        if (var_points(vars) * var_points(node->vars) > (double)MAX_TERMS)
+            fail(program->context, FAULT_LIMIT, NULL,
+                 "%s is too large: it has more than 2^60 terms", name);
     program_add_stage(program, stage);
     return stage->tensor;
 }

@@ -152,8 +152,7 @@ VarList value_free_vars(Context *context, const Value *value) {
     EACH_NODE (node, context, value) {
         EACH (index, node->indices)
             index_collect_vars(context, *index, &used);
-        EACH (var, node->vars)
-            PUSH(context, reduced, *var);
+        PUSH_ALL(context, reduced, node->vars);
     }
     EACH (var, used)
         if (var_position(reduced, *var) < 0)

@@ -16,8 +16,7 @@ VarList stage_all_vars(Context *context, const Stage *stage) {
     VarList vars = LIST_OF(VarList, stage->vars.items, stage->vars.count);
     const Value *reduction = find_reduction(context, stage->value);
     if (reduction)
-        EACH (var, reduction->vars)
-            PUSH(context, vars, *var);
+        PUSH_ALL(context, vars, reduction->vars);
     return vars;
 }
 
@@ -72,8 +71,7 @@ static void collect_live_conditions(Context *context, const Value *value, double
         return;
     map_put(context, seen, value, value);
     if (value->op == OP_GUARD && value_is_number(value->args[1], identity)) {
-        EACH (condition, value->indices)
-            PUSH(context, *conditions, *condition);
+        PUSH_ALL(context, *conditions, value->indices);
         collect_live_conditions(context, value->args[0], identity, seen, conditions);
     } else if (value->op == OP_MUL && identity == 0) {
         collect_live_conditions(context, value->args[0], identity, seen, conditions);
@@ -152,8 +150,7 @@ static void add_indices(Context *context, const Tensor *flat_in, IndexList indic
     if (flat_in)
         PUSH(context, *all, element_position(context, flat_in, indices));
     else
-        EACH (index, indices)
-            PUSH(context, *all, *index);
+        PUSH_ALL(context, *all, indices);
 }
 
 IndexList stage_indices(Context *context, const Stage *stage, bool flat) {

@@ -20,10 +20,9 @@ typedef struct {
 
 static const Value *tidy(Tidier *tidier, Scope *scope, const Value *value);
 
-static IndexList concatenate(Context *context, IndexList first, IndexList second) {
+static IndexList both_lists(Context *context, IndexList first, IndexList second) {
     IndexList both = LIST_OF(IndexList, first.items, first.count);
-    EACH (index, second)
-        PUSH(context, both, *index);
+    PUSH_ALL(context, both, second);
     return both;
 }
 
@@ -32,21 +31,19 @@ static const Value *tidy_knowing(Tidier *tidier, Scope *scope, IndexList facts,
     if (facts.count == 0 || value->op == OP_CONSTANT || tidier->scopes == MAX_SCOPES)
         return tidy(tidier, scope, value);
     tidier->scopes++;
-    Scope inner = {.facts = concatenate(tidier->context, scope->facts, facts)};
+    Scope inner = {.facts = both_lists(tidier->context, scope->facts, facts)};
     return tidy(tidier, &inner, value);
 }
 
-// The conditions under which the operand reads its tensor rather than zero padding.
-static IndexList padding_conditions(Context *context, const Value *operand) {
+// Those under which the operand reads its tensor rather than zero padding.
+static void add_padding_conditions(Context *context, const Value *operand, IndexList *conditions) {
     const Value *load = padded_load(operand);
-    IndexList conditions = {0};
     if (!load || load == operand || !value_is_number(operand->args[1], 0))
-        return conditions;
+        return;
     IndexList bounds = load_bounds(context, load);
     EACH (condition, operand->indices)
         if (facts_imply(bounds, *condition))
-            PUSH(context, conditions, *condition);
-    return conditions;
+            PUSH(context, *conditions, *condition);
 }
 
 // Whether the factors are loads that stay inside their tensors wherever the conditions hold.
@@ -72,7 +69,7 @@ static const Value *leave_to_padding(Context *context, const Value *term) {
     ValueList factors = product_factors(context, term->args[0]);
     IndexList padding = {0}, needed = {0};
     EACH (factor, factors)
-        padding = concatenate(context, padding, padding_conditions(context, *factor));
+        add_padding_conditions(context, *factor, &padding);
     EACH (condition, term->indices)
         if (!facts_imply(padding, *condition))
             PUSH(context, needed, *condition);
@@ -86,7 +83,7 @@ static const Value *tidy_guard(Tidier *tidier, Scope *scope, const Value *guard)
     const Value *inner = guard->args[0];
     if (inner->op == OP_GUARD && inner->args[1] == guard->args[1])
         return tidy(tidier, scope,
-                    value_guard(context, concatenate(context, guard->indices, inner->indices),
+                    value_guard(context, both_lists(context, guard->indices, inner->indices),
                                 inner->args[0], inner->args[1]));
 
     Substitution known = {.context = context, .facts = scope->facts};
@@ -114,8 +111,7 @@ static const Value *tidy_reduction(Tidier *tidier, const Value *outer) {
     if (inner->op != OP_REDUCE || inner->reducer != outer->reducer)
         return outer;
     VarList vars = LIST_OF(VarList, outer->vars.items, outer->vars.count);
-    EACH (var, inner->vars)
-        PUSH(context, vars, *var);
+    PUSH_ALL(context, vars, inner->vars);
     term =
         is_guarded ? value_guard(context, term->indices, inner->args[0], identity) : inner->args[0];
     return value_reduce(context, outer->reducer, vars, term);

@@ -9,8 +9,7 @@ void bind(Substitution *substitution, const Var *var, const Index *index) {
 void rebind(Substitution *substitution, const Var *var, const Index *index, VarList vars) {
     Context *context = substitution->context;
     VarList *copy = NEW(context, VarList);
-    EACH (new_var, vars)
-        PUSH(context, *copy, *new_var);
+    PUSH_ALL(context, *copy, vars);
     map_put(context, &substitution->binders, var, copy);
     bind(substitution, var, index);
 }
@@ -86,8 +85,7 @@ static VarList substitute_binders(Substitution *substitution, VarList vars) {
     EACH (var, vars) {
         const VarList *bound = map_get(&substitution->binders, *var);
         VarList new_vars = bound ? *bound : LIST_OF(VarList, var, 1);
-        EACH (new_var, new_vars)
-            PUSH(substitution->context, result, *new_var);
+        PUSH_ALL(substitution->context, result, new_vars);
     }
     return result;
 }

@@ -134,8 +134,7 @@ static bool halve(Solver *solver, const Index *index) {
     Interval halves[] = {{range->min, middle}, {middle + 1, range->max}};
     int64_t first = solver_choose(solver, 2);
     *range = halves[1 - first];
-    EACH (side, solver->box)
-        PUSH(solver->context, solver->pending, *side);
+    PUSH_ALL(solver->context, solver->pending, solver->box);
     *range = halves[first];
     return true;
 }

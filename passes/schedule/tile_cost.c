@@ -5,7 +5,7 @@
 #include "passes/schedule/constants.h"
 #include "passes/schedule/cost.h"
 
-enum { LATENCY = 4, CHUNK_BYTES = 16 };
+enum { LATENCY = 4 };
 
 // Instructions, by the port that they need.
 typedef struct {

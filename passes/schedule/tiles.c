@@ -5,8 +5,11 @@
 
 enum {
     FINALISTS_PER_VECTOR = 10,
-    MAX_TAP_GAP = 4,         // the largest stride or dilation at which taps share loads
-    MAX_UNROLLED = 11,       // extent of a reduction variable that is unrolled whole
+    MAX_TAP_GAP = 4,      // the largest stride or dilation at which taps share loads
+    MAX_UNROLLED = 11,    // extent of a reduction variable that is unrolled whole
+    MAX_TINY_EXTENT = 4,  // likewise, of one that is no tap
+    MAX_ROW_VECTORS = 12, // along the vector's own variable
+    MAX_PLAIN_ROW_VECTORS = 4,
     MAX_INSTRUCTIONS = 2000, // which LLVM compiles in some tens of milliseconds
     MAX_PLAIN_VECTORS = 16,  // in the tile of a stage with no reduction
 };
@@ -38,6 +41,8 @@ static bool is_same_kind(const Nest *nest, const Schedule *a, const Schedule *b)
            packs_changing_operand(nest, a) == packs_changing_operand(nest, b);
 }
 
+// Keeps the finalists sorted. A newcomer displaces one of its kind, or else the dearest with its
+// vector if those are many, or else the dearest of all if the list is full.
 static void admit(Search *search, const Schedule *schedule) {
     ScheduleList *list = &search->finalists;
     int rivals = 0, dropped = list->count == FINALISTS ? FINALISTS - 1 : -1;
@@ -158,36 +163,38 @@ static void try_unrolled(Search *search, Schedule schedule, VarSet whole, int sh
     }
 }
 
+// Unrolled along its rows, a strided operand can be transposed in registers.
+static bool has_rows_along(const Nest *nest, int var, int vector) {
+    EACH (access, nest->accesses)
+        if (access->in_reduction && !access->tensor->is_constant && access->stride[var] == 1 &&
+            abs64(access->stride[vector]) > 1)
+            return true;
+    return false;
+}
+
 static void try_reduction_tiles(Search *search, Schedule schedule) {
     const Nest *nest = search->nest;
     VarSet taps = find_taps(nest, &schedule), tiny = 0;
     for (int v = nest->outputs; v < nest->vars.count; v++)
-        tiny |= (VarSet)(nest->extent[v] <= 4 && v != schedule.vector) << v;
+        if (nest->extent[v] <= MAX_TINY_EXTENT && v != schedule.vector && !has_var(taps, v))
+            tiny |= only_var(v);
 
     try_unrolled(search, schedule, 0, -1);
     if (taps)
         try_unrolled(search, schedule, taps, -1);
-    if (tiny & ~taps) // all of them, and all but the outermost
-        for (VarSet some = tiny & ~taps, tries = 0; some && tries < 2;
-             some = without_first(some), tries++)
-            try_unrolled(search, schedule, taps | some, -1);
+    if (tiny)
+        try_unrolled(search, schedule, taps | tiny, -1);
+    if (without_first(tiny))
+        try_unrolled(search, schedule, taps | without_first(tiny), -1);
 
     for (int v = nest->outputs; v < nest->vars.count; v++) {
         if (has_var(taps, v)) {
             try_unrolled(search, schedule, taps, v);
             if (taps != only_var(v))
                 try_unrolled(search, schedule, only_var(v), v);
-            continue;
-        }
-        // Unrolled along its rows, a strided operand can be transposed in registers.
-        bool transposes = false;
-        EACH (access, nest->accesses)
-            transposes |= access->in_reduction && v != schedule.vector && access->stride[v] == 1 &&
-                          abs64(access->stride[schedule.vector]) > 1 &&
-                          !access->tensor->is_constant;
-        if (transposes) {
+        } else if (has_rows_along(nest, v, schedule.vector)) {
             Schedule columns = schedule;
-            columns.tile[v] = min64(nest->extent[v], 16 / nest->element_bytes);
+            columns.tile[v] = min64(nest->extent[v], CHUNK_BYTES / nest->element_bytes);
             try_unrolled(search, columns, taps, v);
         }
     }
@@ -206,10 +213,10 @@ static void try_output_tiles(Search *search, Schedule *schedule, int first, int 
     for (int v = first; v < nest->outputs && more > 0; v++) {
         if (v == schedule->vector || schedule->tile[v] > 1)
             continue;
-        for (int64_t size = 2; size <= room; size++) {
-            bool is_whole = size == nest->extent[v];
-            if (nest->reduction ? !is_balanced(nest->extent[v], size)
-                                : size > nest->extent[v] || (!is_whole && (size & (size - 1))))
+        for (int64_t size = 2; size <= min64(room, nest->extent[v]); size++) {
+            bool is_whole = size == nest->extent[v], is_power_of_two = (size & (size - 1)) == 0;
+            if (!(nest->reduction ? is_balanced(nest->extent[v], size)
+                                  : is_whole || is_power_of_two))
                 continue;
             // A second variable is tiled only if the first ran out, or vectors give no reuse.
             schedule->tile[v] = size;
@@ -245,9 +252,10 @@ void find_finalists(Search *search) {
             continue;
         Schedule schedule = plain_schedule(nest, v);
         int64_t vectors = ceil_div(nest->extent[v], nest->lanes);
-        for (int64_t count = 1; count <= min64(room, 12); count++) {
+        int64_t most = min64(room, nest->reduction ? MAX_ROW_VECTORS : MAX_PLAIN_ROW_VECTORS);
+        for (int64_t count = 1; count <= most; count++) {
             schedule.tile[v] = count * nest->lanes;
-            if (is_balanced(vectors, count) && (nest->reduction || count <= 4))
+            if (is_balanced(vectors, count))
                 try_output_tiles(search, &schedule, 0, 2, room / count);
         }
     }

@@ -84,7 +84,7 @@ static void stagger_rows(const Rewriter *rewriter, Tensor *tensor) {
     *length += line;
 }
 
-static Tensor *define(Rewriter *rewriter, const char *role, VarList vars, const Value *value) {
+static const Stage *define(Rewriter *rewriter, const char *role, VarList vars, const Value *value) {
     const Tensor *owner = rewriter->filter->stage->tensor;
     Stage *stage = stage_new(rewriter->context,
                              format(rewriter->context, "%s_%s", owner->name, role), vars, value);
@@ -92,7 +92,7 @@ static Tensor *define(Rewriter *rewriter, const char *role, VarList vars, const 
         owner->label ? format(rewriter->context, "%s (%s)", owner->label, role) : NULL;
     stagger_rows(rewriter, stage->tensor);
     PUSH(rewriter->context, rewriter->stages, stage);
-    return stage->tensor;
+    return stage;
 }
 
 static void push_points(const Rewriter *rewriter, VarList *vars) {
@@ -101,7 +101,7 @@ static void push_points(const Rewriter *rewriter, VarList *vars) {
 }
 
 // The data's axes in the order that the transforms keep them: the longest one that is summed, last.
-// Returns how many come before it.
+// Returns how many come before it, which include the windows.
 static int order_data_axes(const Rewriter *rewriter, int *order) {
     const Value *data = rewriter->filter->data;
     int last = -1, count = 0;
@@ -120,7 +120,7 @@ static int order_data_axes(const Rewriter *rewriter, int *order) {
 
 // A copy of what the filter reads, with its padding stored and whole tiles, so that the transform
 // has no edges. `starts` gets the subscripts of its first element.
-static Tensor *pad_data(Rewriter *rewriter, const int *order, int64_t *starts) {
+static const Stage *pad_data(Rewriter *rewriter, const int *order, int64_t *starts) {
     Context *context = rewriter->context;
     const Value *data = rewriter->filter->data;
     const Index *subscripts[MAX_RANK];
@@ -143,46 +143,66 @@ static Tensor *pad_data(Rewriter *rewriter, const int *order, int64_t *starts) {
                   value_guard(context, bounds, load, value_constant(context, 0)));
 }
 
+// The stage that transforms the data, as its axes are added.
+typedef struct {
+    Operand operand;
+    VarList vars;
+    IndexList reads;           // its subscripts of the padded data
+    IndexList read_at, bounds; // the contraction's subscripts of it, and where those are inside
+} DataTransform;
+
+static void add_window_axis(const Rewriter *rewriter, const Axis *axis, DataTransform *data) {
+    Context *context = rewriter->context;
+    int a = (int)(axis - rewriter->axes);
+    const Var *column = var_new(context, "column", axis->point->extent, 0);
+    const Index *tile = index_var(context, axis->tile);
+    data->operand.columns[a] = column;
+    data->operand.matrices[a] = &axis->transforms.input;
+    data->operand.rows[a] = index_var(context, axis->point);
+    PUSH(context, data->vars, axis->tile);
+    PUSH(context, data->reads,
+         index_add_scaled(context, index_var(context, column), tile, axis->window.tile));
+    PUSH(context, data->read_at, tile);
+}
+
+static void add_plain_axis(Context *context, const Var *var, const Index *subscript,
+                           DataTransform *data) {
+    PUSH(context, data->vars, var);
+    PUSH(context, data->reads, index_var(context, var));
+    PUSH(context, data->read_at, subscript);
+    conditions_add_range(context, &data->bounds, subscript, 0, var->extent);
+}
+
+static void add_point_axes(const Rewriter *rewriter, DataTransform *data) {
+    push_points(rewriter, &data->vars);
+    for (int a = 0; a < rewriter->count; a++)
+        PUSH(rewriter->context, data->read_at,
+             index_var(rewriter->context, rewriter->axes[a].point));
+}
+
 // Returns the contraction's operand.
 static const Value *transform_data(Rewriter *rewriter) {
     Context *context = rewriter->context;
-    const Value *data = rewriter->filter->data;
+    IndexList subscripts = rewriter->filter->data->indices;
     int order[MAX_RANK] = {0}, leading = order_data_axes(rewriter, order);
     int64_t starts[MAX_RANK] = {0};
-    Tensor *padded = pad_data(rewriter, order, starts);
-    VarList padded_vars = rewriter->stages.items[rewriter->stages.count - 1]->vars;
+    const Stage *padded = pad_data(rewriter, order, starts);
 
-    Operand operand = {0};
-    VarList vars = {0};
-    IndexList in_padded = {0}, in_result = {0}, bounds = {0};
-    for (int i = 0; i <= padded->rank; i++) {
-        for (int a = 0; a < rewriter->count && i == leading; a++) {
-            PUSH(context, vars, rewriter->axes[a].point);
-            PUSH(context, in_result, index_var(context, rewriter->axes[a].point));
-        }
-        if (i == padded->rank)
-            break;
+    DataTransform data = {0};
+    for (int i = 0; i < subscripts.count; i++) {
         const Axis *axis = axis_at(rewriter, order[i]);
-        const Index *original = index_offset(context, data->indices.items[order[i]], -starts[i]);
-        const Var *var = axis ? axis->tile : padded_vars.items[i];
-        const Index *subscript = index_var(context, var);
-        PUSH(context, vars, var);
-        PUSH(context, in_result, axis ? subscript : original);
-        if (axis) {
-            int a = (int)(axis - rewriter->axes);
-            operand.columns[a] = var_new(context, "column", axis->point->extent, 0);
-            operand.matrices[a] = &axis->transforms.input;
-            operand.rows[a] = index_var(context, axis->point);
-            subscript = index_add_scaled(context, index_var(context, operand.columns[a]), subscript,
-                                         axis->window.tile);
-        } else {
-            conditions_add_range(context, &bounds, original, 0, var->extent);
-        }
-        PUSH(context, in_padded, subscript);
+        if (axis)
+            add_window_axis(rewriter, axis, &data);
+        else
+            add_plain_axis(context, padded->vars.items[i],
+                           index_offset(context, subscripts.items[order[i]], -starts[i]), &data);
+        if (i + 1 == leading)
+            add_point_axes(rewriter, &data);
     }
-    operand.value = value_load(context, padded, in_padded);
-    Tensor *result = define(rewriter, "data", vars, transform(rewriter, operand, 0));
-    return value_guard(context, bounds, value_load(context, result, in_result),
+    data.operand.value = value_load(context, padded->tensor, data.reads);
+    Tensor *result =
+        define(rewriter, "data", data.vars, transform(rewriter, data.operand, 0))->tensor;
+    return value_guard(context, data.bounds, value_load(context, result, data.read_at),
                        value_constant(context, 0));
 }
 
@@ -215,7 +235,7 @@ static const Value *transform_weights(Rewriter *rewriter) {
     EACH (var, used)
         if (!is_tap(rewriter, *var))
             PUSH(context, vars, *var);
-    Tensor *result = define(rewriter, "weights", vars, transform(rewriter, operand, 0));
+    Tensor *result = define(rewriter, "weights", vars, transform(rewriter, operand, 0))->tensor;
     result->is_constant = weights->tensor->is_constant;
     return value_load(context, result, index_each_var(context, vars));
 }
@@ -247,10 +267,10 @@ static const Value *contract(Rewriter *rewriter, const Value *data, const Value 
     EACH (var, rewriter->filter->sum->vars)
         if (!is_tap(rewriter, *var))
             PUSH(context, summed, *var);
-    Tensor *products =
+    const Stage *products =
         define(rewriter, "products", vars,
                value_reduce(context, OP_ADD, summed, value_binary(context, OP_MUL, data, weights)));
-    return value_load(context, products, index_each_var(context, vars));
+    return value_load(context, products->tensor, products->store);
 }
 
 static void transform_back(Rewriter *rewriter, const Value *products) {
