@@ -11,8 +11,7 @@ static const char runtime_text[] = {
     0};
 
 // In these, $N is the kernel's name and $S the stem of its private names. $V begins each name of
-// the runtime, and differs between versions of it. object_header fills in these and the other
-// marks.
+// the runtime, and differs between versions of it. object_header fills in all the marks.
 static const char opening[] =
     "/* $N: made by texc " TEXC_VERSION " for $C. Link with its object, and -pthread.\n"
     " *\n"

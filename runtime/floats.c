@@ -1,6 +1,5 @@
-// Generated code rounds to nearest, and its spare lanes may hold anything. So whatever modes a
-// thread has, it does its tasks in the default ones, but flushes denormals as the caller of the run
-// does.
+// Generated code rounds to nearest, and its spare lanes may hold anything. So every thread does
+// its tasks in the default modes, but flushes denormals if the caller of the run does.
 #include "runtime/runtime.h"
 
 #if defined(__x86_64__)

@@ -1,8 +1,8 @@
 // What running generated code needs: a table of steps, memory and threads.
 //
 // This folder is also pasted into each header that `texc compile` writes. So it is written in what
-// C and C++ share, and every name outside a function has a prefix that keeps it apart from the
-// program's own, and there from those of other versions.
+// C and C++ share, and every name outside a function has one of the three prefixes below. Pasting
+// extends them with a checksum, which keeps the names apart from those of other versions.
 #ifndef RT_RUNTIME_H
 #define RT_RUNTIME_H
 
