@@ -4,8 +4,8 @@
 #ifndef TEXC_CLI_COMPARE_H
 #define TEXC_CLI_COMPARE_H
 
+#include "cli/compiled.h"
 #include "cli/json.h"
-#include "cli/subject.h"
 
 typedef struct {
     int64_t compared, different;

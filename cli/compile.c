@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/commands.h"
+#include "cli/compiled.h"
 #include "cli/drafts.h"
-#include "cli/subject.h"
 #include "cli/text.h"
 
 static void free_object(void *object) {

@@ -2,8 +2,8 @@
 #ifndef TEXC_CLI_PROFILE_H
 #define TEXC_CLI_PROFILE_H
 
+#include "cli/compiled.h"
 #include "cli/json.h"
-#include "cli/subject.h"
 
 typedef struct {
     const char *name;

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/subject.h"
+#include "cli/compiled.h"
 #include "cli/text.h"
 
 static void print_form(const Subject *subject, const char *form) {

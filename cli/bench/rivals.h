@@ -3,7 +3,7 @@
 #define TEXC_CLI_BENCH_RIVALS_H
 
 #include "cli/bench/plugin.h"
-#include "cli/subject.h"
+#include "cli/compiled.h"
 #include "cli/timing.h"
 
 typedef struct {
