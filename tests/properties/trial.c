@@ -32,7 +32,7 @@ typedef struct {
 } Build;
 
 static void conclude(const Trial *trial, Outcome outcome, const char *detail) {
-    if (trial->verdict->outcome != CRASHED) // the first conclusion stands
+    if (trial->verdict->outcome != CRASHED) // which stands for no conclusion yet
         return;
     trial->verdict->outcome = outcome;
     (void)snprintf(trial->verdict->detail, sizeof trial->verdict->detail, "%s", detail);
@@ -108,12 +108,24 @@ static void execute_and_judge(void *argument) {
     judge(build->trial, build->program->type, execute(build));
 }
 
-// Little in how it is compiled is the same as under most other settings.
-static void **run_plain_kernel(Trial *trial) {
+// A second opinion on every element, compiled in a way that shares little with most settings.
+static void run_plain_kernel(void *argument) {
+    Trial *trial = argument;
+    Context *context = trial->program->context;
     Settings plain = {.machine = MACHINE_BASELINE, .as_written = true};
     Build build = start_build(trial, plain);
     compile(&build, plain);
-    return execute(&build);
+    void **outputs = trial->plain_outputs = execute(&build);
+    for (int i = 0; i < build.program->outputs.count; i++)
+        outputs[i] = duplicate(context, outputs[i], (size_t)build.program->outputs.items[i]->size,
+                               (size_t)type_size(build.program->type));
+}
+
+// Its fenced buffers go when it ends, since a context can hold only so many.
+static void run_apart(Context *context, void (*work)(void *), void *argument) {
+    const Fault *fault = attempt(context, work, argument);
+    if (fault)
+        fail(context, fault->kind, fault->place, "%s", fault->message);
 }
 
 static void run_trial(void *argument) {
@@ -124,7 +136,7 @@ static void run_trial(void *argument) {
         return;
     }
     if (trial->reference->estimate.is_large)
-        trial->plain_outputs = run_plain_kernel(trial);
+        run_apart(trial->program->context, run_plain_kernel, trial);
 
     Build build = start_build(trial, trial->settings);
     if (trial->settings.machine >= MACHINE_KERNEL) {
@@ -134,11 +146,8 @@ static void run_trial(void *argument) {
         return;
     }
     compile(&build, trial->settings);
-    for (build.side = 0; build.plan && build.side < FENCE_SIDES; build.side++) {
-        const Fault *fault = attempt(build.program->context, execute_and_judge, &build);
-        if (fault)
-            conclude(trial, FAULTED, fault->message);
-    }
+    for (build.side = 0; build.plan && build.side < FENCE_SIDES; build.side++)
+        run_apart(build.program->context, execute_and_judge, &build);
 }
 
 static _Noreturn void be_child(Trial trial) {
