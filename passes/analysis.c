@@ -50,17 +50,18 @@ bool value_uses(Context *context, const Value *value, const Var *var) {
     return var_position(value_free_vars(context, value), var) >= 0;
 }
 
-ValueList product_factors(Context *context, const Value *value) {
-    ValueList factors = {0};
-    PUSH(context, factors, value);
+FactorList product_factors(Context *context, const Value *value, bool with_divisors) {
+    FactorList factors = {0};
+    PUSH(context, factors, {value, false});
     for (int i = 0; i < factors.count && factors.count < MAX_FACTORS;) {
-        const Value *factor = factors.items[i];
-        if (factor->op != OP_MUL) {
+        const Value *whole = factors.items[i].value;
+        bool is_quotient = whole->op == OP_DIV && with_divisors;
+        if (factors.items[i].divides || (whole->op != OP_MUL && !is_quotient)) {
             i++;
             continue;
         }
-        factors.items[i] = factor->args[0];
-        PUSH(context, factors, factor->args[1]);
+        factors.items[i].value = whole->args[0];
+        PUSH(context, factors, {whole->args[1], is_quotient});
     }
     return factors;
 }

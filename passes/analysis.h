@@ -17,8 +17,16 @@ bool value_uses(Context *context, const Value *value, const Var *var);
 
 enum { MAX_FACTORS = 32 };
 
-// The operands of a tree of multiplications. Past the limit, some are products themselves.
-ValueList product_factors(Context *context, const Value *value);
+typedef struct {
+    const Value *value;
+    bool divides;
+} Factor;
+
+typedef LIST(Factor) FactorList;
+
+// The operands of a tree of multiplications, and perhaps divisions. The first does not divide.
+// Past the limit, some are products themselves.
+FactorList product_factors(Context *context, const Value *value, bool with_divisors);
 // Conditions outside which the value is `identity`. A product with a guarded zero counts as zero.
 IndexList live_conditions(Context *context, const Value *value, double identity);
 // The share of the points of its variables at which a condition holds, roughly.

@@ -1,4 +1,5 @@
-// sum(j, k) A[i, j] * B[j, k] * C[k, l] is two smaller sums, one after the other.
+// sum(j, k) A[i, j] * B[j, k] * C[k, l] is two smaller sums, one after the other. A factor that a
+// sum does not change leaves it, and a scale joins the factor that it varies with.
 #include "passes/analysis.h"
 #include "passes/rewrites.h"
 #include "passes/substitute.h"
@@ -6,12 +7,13 @@
 // Sets of factors, and of variables, by their positions.
 typedef uint32_t Set;
 
+// The term of a sum. Its first factor does not divide.
 typedef struct {
     Context *context;
-    const Value *sum;
-    ValueList factors;
+    FactorList factors;
+    Set uses[MAX_FACTORS];
     VarList vars; // the sum's come last
-    Set uses[MAX_FACTORS], summed;
+    Set summed;
 } Product;
 
 static VarList select_vars(const Product *product, Set chosen) {
@@ -30,18 +32,39 @@ static Set vars_of(const Product *product, Set factors) {
     return vars;
 }
 
-// `first`, if any, times the chosen factors.
+static Set private_vars(const Product *product, Set factors) {
+    return vars_of(product, factors) & ~vars_of(product, ~factors) & product->summed;
+}
+
+static const Value *apply_factor(Context *context, const Value *value, const Factor *factor) {
+    return value_binary(context, factor->divides ? OP_DIV : OP_MUL, value, factor->value);
+}
+
+// `first`, if any, times the chosen factors. Without it, the first of those must not divide.
 static const Value *multiply(const Product *product, const Value *first, Set chosen) {
     for (int i = 0; i < product->factors.count; i++) {
-        const Value *factor = product->factors.items[i];
+        const Factor *factor = &product->factors.items[i];
         if (chosen >> i & 1)
-            first = first ? value_binary(product->context, OP_MUL, first, factor) : factor;
+            first = first ? apply_factor(product->context, first, factor) : factor->value;
     }
     return first;
 }
 
-static Set private_vars(const Product *product, Set factors) {
-    return vars_of(product, factors) & ~vars_of(product, ~factors) & product->summed;
+static const Value *sum_over(const Product *product, Set vars, const Value *term) {
+    return value_reduce(product->context, OP_ADD, select_vars(product, vars), term);
+}
+
+// The sum with the factors that it does not change outside it, or NULL if there are none.
+static const Value *pull_out_invariants(const Product *product) {
+    Set inside = 0;
+    for (int i = 0; i < product->factors.count; i++)
+        inside |= (Set)((product->uses[i] & product->summed) != 0) << i;
+    if (inside && product->factors.items[__builtin_ctz(inside)].divides)
+        inside |= 1; // it needs something to divide
+    if (!inside || __builtin_popcount(inside) == product->factors.count)
+        return NULL;
+    return multiply(product, sum_over(product, product->summed, multiply(product, NULL, inside)),
+                    ~inside);
 }
 
 // The one or two factors that it saves most to sum first, or none.
@@ -49,7 +72,7 @@ static Set best_group(const Product *product) {
     Set best = 0;
     double least = var_points(product->vars) * (product->factors.count > 2 ? 1 : 0.5);
     for (int i = 0; i < product->factors.count; i++)
-        for (int j = i; j < product->factors.count; j++) {
+        for (int j = i; j < product->factors.count && !product->factors.items[i].divides; j++) {
             Set group = 1U << i | 1U << j, inner = private_vars(product, group);
             if (!inner || __builtin_popcount(vars_of(product, group) & ~inner) > MAX_RANK)
                 continue;
@@ -63,84 +86,94 @@ static Set best_group(const Product *product) {
     return best;
 }
 
-// A factor whose variables another has too is multiplied with that one first, so that their product
-// can be tabulated. Constants go together; otherwise the smallest product is taken.
-static bool absorb_factor(Product *product) {
-    int guest = -1, host = -1;
-    double least = var_points(product->vars);
-    const Value **factors = product->factors.items;
-    for (int i = 0; i < product->factors.count; i++)
-        for (int j = 0; j < product->factors.count; j++) {
-            if (i == j || product->uses[i] & ~product->uses[j])
-                continue;
-            bool is_constant = reads_only_constants(product->context, factors[i]) &&
-                               reads_only_constants(product->context, factors[j]);
-            double points = is_constant ? 0 : var_points(select_vars(product, product->uses[j]));
-            if (points < least) {
-                least = points;
-                guest = i;
-                host = j;
-            }
-        }
-    if (guest < 0)
-        return false;
-    factors[host] = value_binary(product->context, OP_MUL, factors[host], factors[guest]);
-    int last = --product->factors.count;
-    factors[guest] = factors[last];
-    product->uses[guest] = product->uses[last];
-    return true;
-}
-
-static const Value *regrouped(Product *product) {
-    int count = product->factors.count;
-    while (product->factors.count > 2 && absorb_factor(product))
-        ;
-    return product->factors.count == count
-               ? product->sum
-               : value_reduce(product->context, OP_ADD, product->sum->vars,
-                              multiply(product, NULL, ~(Set)0));
-}
-
-// The sum, rewritten by one step, or NULL if there is none to take.
-static const Value *factor_once(Program *program, const Tensor *owner, const Product *product) {
-    Context *context = product->context;
-    Set dependent = 0, all = (Set)((1ULL << product->factors.count) - 1);
-    for (int i = 0; i < product->factors.count; i++)
-        dependent |= (Set)((product->uses[i] & product->summed) != 0) << i;
-    if (dependent && dependent != all)
-        return multiply(
-            product,
-            value_reduce(context, OP_ADD, product->sum->vars, multiply(product, NULL, dependent)),
-            ~dependent);
-
+// The sum with part of it done by a new stage, or NULL if that would save nothing.
+static const Value *sum_group_first(Program *program, const Tensor *owner, const Product *product) {
     Set group = best_group(product), inner = private_vars(product, group);
     if (!group)
         return NULL;
-    const Value *part =
-        value_reduce(context, OP_ADD, select_vars(product, inner), multiply(product, NULL, group));
-    const Value *load = program_store_part(program, owner, part);
-    return value_reduce(context, OP_ADD, select_vars(product, product->summed & ~inner),
-                        multiply(product, load, ~group));
+    const Value *load = program_store_part(
+        program, owner, sum_over(product, inner, multiply(product, NULL, group)));
+    return sum_over(product, product->summed & ~inner, multiply(product, load, ~group));
 }
 
+// The earlier of the two places is kept, so that the first factor still does not divide.
+static void absorb(Product *product, int guest, int host) {
+    Factor *factors = product->factors.items;
+    int kept = (int)min64(guest, host), freed = (int)max64(guest, host),
+        last = --product->factors.count;
+    factors[kept] =
+        (Factor){apply_factor(product->context, factors[host].value, &factors[guest]), false};
+    product->uses[kept] = product->uses[host];
+    factors[freed] = factors[last];
+    product->uses[freed] = product->uses[last];
+}
+
+// Puts a factor into one that has all its variables, so that their product can be tabulated.
+// Constants go together; otherwise the smallest product is taken.
+static bool absorb_one(Product *product) {
+    const Factor *factors = product->factors.items;
+    int best_guest = -1, best_host = -1;
+    double least = var_points(product->vars);
+    for (int guest = 0; guest < product->factors.count; guest++)
+        for (int host = 0; host < product->factors.count; host++) {
+            if (guest == host || factors[host].divides ||
+                product->uses[guest] & ~product->uses[host])
+                continue;
+            bool is_constant = reads_only_constants(product->context, factors[guest].value) &&
+                               reads_only_constants(product->context, factors[host].value);
+            double points = is_constant ? 0 : var_points(select_vars(product, product->uses[host]));
+            if (points < least) {
+                least = points;
+                best_guest = guest;
+                best_host = host;
+            }
+        }
+    if (best_guest >= 0)
+        absorb(product, best_guest, best_host);
+    return best_guest >= 0;
+}
+
+static const Value *regroup(Product *product, const Value *term) {
+    int count = product->factors.count;
+    while (product->factors.count > 2 && absorb_one(product))
+        ;
+    return product->factors.count < count ? multiply(product, NULL, ~(Set)0) : term;
+}
+
+// A division of integers floors, so it stays inside its factor.
+static Product product_of(const Program *program, const Stage *stage, const Value *term) {
+    Context *context = program->context;
+    Product product = {.context = context,
+                       .factors = product_factors(context, term, program->type != TYPE_I32),
+                       .vars = stage_all_vars(context, stage)};
+    for (int v = 0; v < product.vars.count; v++) {
+        product.summed |= (Set)(v >= stage->vars.count) << v;
+        for (int i = 0; i < product.factors.count; i++)
+            product.uses[i] |=
+                (Set)value_uses(context, product.factors.items[i].value, product.vars.items[v])
+                << v;
+    }
+    return product;
+}
+
+// Takes one step, and returns whether there may be another.
 static bool factor_stage(Program *program, Stage *stage) {
     Context *context = program->context;
-    Product product = {.context = context, .sum = find_reduction(context, stage->value)};
-    if (!product.sum || product.sum->reducer != OP_ADD)
+    const Value *sum = find_reduction(context, stage->value);
+    if (!sum || sum->reducer != OP_ADD || stage_all_vars(context, stage).count > MAX_VARS)
         return false;
-    product.factors = product_factors(context, product.sum->args[0]);
-    product.vars = stage_all_vars(context, stage);
-    if (product.factors.count < 2 || product.vars.count > MAX_VARS)
+    // Nothing may leave a guard, outside which it need be neither safe nor finite.
+    bool is_guarded = sum->args[0]->op == OP_GUARD;
+    const Value *term = is_guarded ? sum->args[0]->args[0] : sum->args[0];
+    Product product = product_of(program, stage, term);
+    if (product.factors.count < 2)
         return false;
-    for (int i = 0; i < product.vars.count; i++) {
-        product.summed |= (Set)(i >= stage->vars.count) << i;
-        for (int f = 0; f < product.factors.count; f++)
-            product.uses[f] |=
-                (Set)value_uses(context, product.factors.items[f], product.vars.items[i]) << i;
-    }
-    const Value *factored = factor_once(program, stage->tensor, &product);
-    stage->value = replace_value(context, stage->value, product.sum,
-                                 factored ? factored : regrouped(&product));
+
+    const Value *factored = is_guarded ? NULL : pull_out_invariants(&product);
+    if (!factored && !is_guarded)
+        factored = sum_group_first(program, stage->tensor, &product);
+    stage->value = factored ? replace_value(context, stage->value, sum, factored)
+                            : replace_value(context, stage->value, term, regroup(&product, term));
     return factored != NULL;
 }
 

@@ -47,15 +47,15 @@ static void add_padding_conditions(Context *context, const Value *operand, Index
 }
 
 // Whether the factors are loads that stay inside their tensors wherever the conditions hold.
-static bool are_safe_loads(Context *context, ValueList factors, IndexList conditions) {
+static bool are_safe_loads(Context *context, FactorList factors, IndexList conditions) {
     EACH (factor, factors) {
-        const Value *load = padded_load(*factor);
+        const Value *load = padded_load(factor->value);
         if (!load)
             return false;
         IndexList bounds = load_bounds(context, load);
         EACH (bound, bounds)
             if (!facts_imply(conditions, *bound) &&
-                !(load != *factor && facts_imply((*factor)->indices, *bound)))
+                !(load != factor->value && facts_imply(factor->value->indices, *bound)))
                 return false;
     }
     return true;
@@ -66,10 +66,10 @@ static bool are_safe_loads(Context *context, ValueList factors, IndexList condit
 static const Value *leave_to_padding(Context *context, const Value *term) {
     if (term->op != OP_GUARD || !value_is_number(term->args[1], 0))
         return term;
-    ValueList factors = product_factors(context, term->args[0]);
+    FactorList factors = product_factors(context, term->args[0], false);
     IndexList padding = {0}, needed = {0};
     EACH (factor, factors)
-        add_padding_conditions(context, *factor, &padding);
+        add_padding_conditions(context, factor->value, &padding);
     EACH (condition, term->indices)
         if (!facts_imply(padding, *condition))
             PUSH(context, needed, *condition);

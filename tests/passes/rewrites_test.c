@@ -70,6 +70,27 @@ TEST(a_product_of_three_is_summed_in_the_cheaper_order) {
                 "Y_0[j:20] = sum(k:10) X[k] * B[j, k]\nY[i:30] = sum(j:20) Y_0[j] * A[i, j]");
 }
 
+TEST(a_divisor_leaves_a_sum_of_floats_but_not_one_of_integers) {
+    const char *rest = "[8, 8]\nY[i, j] = sum(k) A[i, k] * A[j, k] / 3";
+    EXPECT_TEXT(after_pass(context, factor_products, format(context, "A: f32%s", rest)),
+                "Y[i:8, j:8] = (sum(k:8) A[i, k] * A[j, k]) / 3");
+    EXPECT_TEXT(after_pass(context, factor_products, format(context, "A: i32%s", rest)),
+                "Y[i:8, j:8] = sum(k:8) A[i, k] * A[j, k] / 3");
+}
+
+TEST(a_divisor_that_the_sum_changes_keeps_its_dividend) {
+    EXPECT_TEXT(after_pass(context, factor_products,
+                           "A: f32[8]\nB: f32[8]\nY[i] = sum(k) A[i] / B[k] * B[i]"),
+                "Y[i:8] = (sum(k:8) A[i] / B[k]) * B[i]");
+}
+
+TEST(under_a_guard_factors_are_only_regrouped) {
+    EXPECT_TEXT(after_pass(context, factor_products,
+                           "P: f32[8, 8]\nV: f32[8, 4]\nZ: f32[8]\nY[i, d] = sum(j) P[i, j] * V[j, "
+                           "d] / Z[i] if j < 5"),
+                "Y[i:8, d:4] = sum(j:8) P[i, j] / Z[i] * V[j, d] if j < 5");
+}
+
 TEST(work_on_constants_is_hoisted) {
     Program *program =
         checked_program(context, "X: f32[4, 8]\nK: f32[8]\nY[i:4, c:8] = X[i, c] / sqrt(K[c] + 1)");
