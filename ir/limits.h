@@ -11,6 +11,8 @@ enum {
     MAX_CONDITIONS = 1000,  // of one guard
     MAX_INDEX_TERMS = 64,   // terms of one index
     MAX_INDEX_SIZE = 10000, // atoms of one index, written out as a tree
+    MAX_SIMPLIFIED_SIZE =
+        200, // of those, once it is simplified; each vector lane may need them all
     MAX_STAGES = 20000,
     MAX_NODES = 1000000, // of a JSON file, or of the formulas of a text file
 };

@@ -163,6 +163,14 @@ IndexList stage_indices(Context *context, const Stage *stage, bool flat) {
     return all;
 }
 
+int largest_index(Context *context, const Stage *stage) {
+    IndexList indices = stage_indices(context, stage, false);
+    int largest = 1;
+    EACH (index, indices)
+        largest = (int)max64(largest, (*index)->size);
+    return largest;
+}
+
 bool is_tangled(const Index *index, const Var *var) {
     enum { PHASE_EXTENT = 8 }; // a variable this short can be a plain loop round everything else
     return var->extent > PHASE_EXTENT && !index_is_linear_in(index, var);

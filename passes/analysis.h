@@ -43,6 +43,8 @@ IndexList load_bounds(Context *context, const Value *load);
 // Every index of the stage: its conditions, index values and subscripts, or with `flat` the
 // positions that the subscripts come to.
 IndexList stage_indices(Context *context, const Stage *stage, bool flat);
+// The most atoms in any of them, or 1.
+int largest_index(Context *context, const Stage *stage);
 
 // Whether a long variable is inside a quotient, a remainder or a product, where no tile can use it.
 bool is_tangled(const Index *index, const Var *var);

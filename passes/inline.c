@@ -100,14 +100,6 @@ static Stage inlined(const Inliner *inliner, const Stage *producer, Use use) {
     return result;
 }
 
-static int largest_index(Context *context, const Stage *stage) {
-    IndexList indices = stage_indices(context, stage, false);
-    int largest = 1;
-    EACH (index, indices)
-        largest = (int)max64(largest, (*index)->size);
-    return largest;
-}
-
 static bool stays_small(Context *context, const Stage *producer, const Stage *reader, Use use) {
     int nodes = count_nodes(context, reader->value) +
                 use.loads.count * (count_nodes(context, producer->value) - 1);

@@ -162,7 +162,12 @@ void simplify_stage(const Program *program, Stage *stage) {
 }
 
 void simplify_stages(Program *program) {
-    EACH (stage, program->stages)
+    EACH (stage, program->stages) {
         simplify_stage(program, *stage);
+        if (largest_index(program->context, *stage) > MAX_SIMPLIFIED_SIZE)
+            fail(program->context, FAULT_LIMIT, (*stage)->tensor->place,
+                 "an index of %s has more than %d parts, even when simplified",
+                 tensor_title((*stage)->tensor), MAX_SIMPLIFIED_SIZE);
+    }
     program_prune(program);
 }

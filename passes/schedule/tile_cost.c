@@ -5,7 +5,7 @@
 #include "passes/schedule/constants.h"
 #include "passes/schedule/cost.h"
 
-enum { LATENCY = 4 };
+enum { LATENCY = 4, DIVISION_INSTRUCTIONS = 6 };
 
 // Instructions, by the port that they need.
 typedef struct {
@@ -60,6 +60,11 @@ static double column_count(const Nest *nest, const Access *access, int vector, c
     return (double)columns / (double)ceil_div(columns, CHUNK_BYTES / nest->element_bytes);
 }
 
+// Roughly how many its position needs: a dividend is a few atoms.
+static double divisions(const Access *access) {
+    return fmax(1, (access->position->size - access->position->terms.count) / 4.0);
+}
+
 static void add_access_work(const Nest *nest, const Schedule *schedule, const Access *access,
                             const int64_t *box, bool in_vectors, Work *work) {
     int vector = schedule->vector;
@@ -78,7 +83,7 @@ static void add_access_work(const Nest *nest, const Schedule *schedule, const Ac
     } else if (has_var(access->tangled, vector)) {
         *moves += count * lanes;
         work->shuffles += count * lanes;
-        work->scalar += count * lanes * 6;
+        work->scalar += count * lanes * DIVISION_INSTRUCTIONS * divisions(access);
     } else if (stride == 1) {
         double crossings =
             is_aligned(nest, access, vector)

@@ -27,6 +27,18 @@ TEST(a_remainder_that_wraps_stays) {
                 "Y[j:8] = X[(j + 6)%10]");
 }
 
+static void simplify_many_remainders(void *context) {
+    const char *index = "i";
+    for (int n = 0; n < MAX_SIMPLIFIED_SIZE; n++)
+        index = format(context, "(7*(%s) + 1) %% %d", index, 1999 - n);
+    checked_program(context, format(context, "X: f32[2000]\nY[i:1200] = X[%s]", index));
+}
+
+TEST(an_index_that_stays_very_long_is_refused) {
+    const Fault *fault = attempt(context, simplify_many_remainders, context);
+    EXPECT_CONTAINS(fault ? fault->message : NULL, "more than 200 parts");
+}
+
 TEST(an_empty_sum_is_zero) {
     EXPECT_TEXT(simplified(context, "X: f32[3, 0]\nY[i:3] = sum(k:0) X[i, k]"), "Y[i:3] = 0");
 }
