@@ -51,6 +51,15 @@ static const Value *draw_new_load(Draw *draw, VarList scope) {
     return draw_load(draw, draw_input(draw, shape, rank), subscripts);
 }
 
+// Sometimes it comes near 32 bits, or passes them.
+static const Index *widen(Draw *draw, const Index *index, VarList scope) {
+    if (scope.count == 0 || !draw_chance(draw, 10))
+        return index;
+    const Index *var = index_var(draw->context, DRAW_ITEM(draw, scope));
+    int64_t power = (int64_t)1 << draw_between(draw, 26, 32);
+    return index_add_scaled(draw->context, index, var, power + draw_between(draw, -3, 3));
+}
+
 static const Index *draw_subscript(Draw *draw, VarList scope, int64_t extent) {
     Context *context = draw->context;
     EACH (var, scope)
@@ -59,7 +68,7 @@ static const Index *draw_subscript(Draw *draw, VarList scope, int64_t extent) {
                                 draw_chance(draw, 20) ? draw_between(draw, -2, 2) : 0);
     const Index *index = draw_index(draw, scope, (int)draw_between(draw, 0, 1));
     if (draw_chance(draw, 30))
-        return index_mod(context, index, max64(extent, 1));
+        return index_mod(context, widen(draw, index, scope), max64(extent, 1));
     return index_offset(context, index, draw_between(draw, -2, 1) - index->range.min);
 }
 
@@ -79,13 +88,13 @@ static const Value *draw_leaf(Draw *draw, VarList scope) {
     if (draw_chance(draw, 80))
         return draw_any_load(draw, scope);
     if (draw_chance(draw, 40))
-        return value_index(draw->context, draw_index(draw, scope, 1));
+        return value_index(draw->context, widen(draw, draw_index(draw, scope, 1), scope));
     return value_constant(draw->context, (double)draw_between(draw, -2, 3));
 }
 
 // One that usually holds at some points and fails at others.
 static const Index *draw_condition(Draw *draw, VarList scope) {
-    const Index *index = draw_index(draw, scope, draw_chance(draw, 30));
+    const Index *index = widen(draw, draw_index(draw, scope, draw_chance(draw, 30)), scope);
     int64_t threshold = draw_between(draw, index->range.min, index->range.max + 1);
     return (draw_chance(draw, 50) ? condition_at_least : condition_below)(draw->context, index,
                                                                           threshold);
