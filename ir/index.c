@@ -83,9 +83,12 @@ static const Index *make_index(Context *context, int64_t constant, const Term *t
         index.range.max =
             checked(context, index.range.max, factor, factor > 0 ? range.max : range.min);
         index.size += term->atom->size;
+        index.depth = (int)max64(index.depth, term->atom->depth);
     }
     if (index.size > MAX_INDEX_SIZE)
         fail(context, FAULT_LIMIT, NULL, "an index has more than %d parts", MAX_INDEX_SIZE);
+    if (index.depth > MAX_DEPTH)
+        fail(context, FAULT_LIMIT, NULL, "an index is more than %d levels deep", MAX_DEPTH);
 
     key[0] = -1; // no atom, value or string begins like this
     key[1] = constant;
@@ -112,6 +115,7 @@ static const Index *make_atom(Context *context, AtomKind kind, const Var *var, c
     atom.divisor = divisor;
     atom.range = atom_range(context, &atom);
     atom.size = 1 + (left ? left->size : 0) + (right ? right->size : 0);
+    atom.depth = 1 + (int)max64(left ? left->depth : 0, right ? right->depth : 0);
 
     bool is_new;
     Atom *stored = intern(context, &atom, offsetof(Atom, range), sizeof atom, &is_new);

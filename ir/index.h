@@ -28,7 +28,7 @@ typedef struct {
     int64_t divisor;           // positive; division floors
     // Derived from the fields above:
     Interval range;
-    int id, size;
+    int id, size, depth;
 } Atom;
 
 typedef struct {
@@ -43,7 +43,7 @@ struct Index {
     TermList terms; // by atom id, with no zero coefficient
     // Derived from the fields above:
     Interval range;
-    int id, size;
+    int id, size, depth;
 };
 
 typedef LIST(const Var *) VarList;

@@ -7,7 +7,7 @@
 enum {
     MAX_RANK = 16,          // axes of a tensor
     MAX_VARS = 32,          // variables of a stage, those of its reductions included
-    MAX_DEPTH = 1000,       // levels of one expression
+    MAX_DEPTH = 1000,       // levels of one expression, or of one index
     MAX_CONDITIONS = 1000,  // of one guard
     MAX_INDEX_TERMS = 64,   // terms of one index
     MAX_INDEX_SIZE = 10000, // atoms of one index, written out as a tree

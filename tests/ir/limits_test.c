@@ -25,3 +25,14 @@ TEST(a_guard_with_too_many_conditions_is_refused) {
     const Fault *fault = attempt(context, make_crowded_guard, context);
     EXPECT_TEXT(fault ? fault->message : NULL, "a guard has more than 1000 conditions");
 }
+
+static void nest_remainders(void *context) {
+    const Index *index = index_var(context, var_new(context, "i", 100, 0));
+    for (int level = 0; level < MAX_DEPTH; level++)
+        index = index_mod(context, index, 7);
+}
+
+TEST(an_index_too_deep_to_recurse_through_is_refused) {
+    const Fault *fault = attempt(context, nest_remainders, context);
+    EXPECT_TEXT(fault ? fault->message : NULL, "an index is more than 1000 levels deep");
+}
