@@ -32,10 +32,12 @@ static void partition(Draw *draw, VarList vars, int percent, VarList *chosen, Va
 static Array multiply(Draw *draw, const Array *left) {
     Context *context = draw->context;
     VarList vars = array_vars(draw, left);
-    const Value *a = array_at_vars(draw, left, vars);
+    const Value *a =
+        draw_scaled(draw, draw_function_of(draw, array_at_vars(draw, left, vars)), vars);
     const Var *k = vars.items[vars.count - 1], *j = draw_var(draw, draw_extent(draw, 100));
     bool is_batched = vars.count > 2 && draw_chance(draw, 70);
     const Value *b = input_at(draw, is_batched ? VARS(vars.items[0], k, j) : VARS(k, j));
+    b = draw_scaled(draw, draw_function_of(draw, b), VARS(k, j));
     vars.items[vars.count - 1] = j;
     return array_finish(
         draw, vars, value_reduce(context, OP_ADD, VARS(k), value_binary(context, OP_MUL, a, b)));
@@ -53,7 +55,9 @@ static Array contract(Draw *draw, const Array *first) {
             PUSH(context, vars, draw_var(draw, draw_extent(draw, 18)));
             PUSH(context, own, vars.items[vars.count - 1]);
         }
-        product = value_binary(context, OP_MUL, product, input_at(draw, own));
+        product =
+            value_binary(context, OP_MUL, product, draw_function_of(draw, input_at(draw, own)));
+        product = draw_scaled(draw, product, vars);
     }
     partition(draw, vars, 55, &kept, &summed);
     return array_finish(draw, kept, value_reduce(context, OP_ADD, summed, product));
@@ -77,7 +81,9 @@ static Array multiply_band(Draw *draw, const Array *rows) {
     const Index *shift = index_offset(context, index_var(context, offset), -offset->extent / 2);
     subscripts.items[last - 1] =
         index_add_scaled(context, subscripts.items[last - 1], shift, draw_between(draw, 1, 3));
-    const Value *product = value_binary(context, OP_MUL, a, array_at(draw, &others, subscripts));
+    const Value *product = value_binary(
+        context, OP_MUL, a, draw_function_of(draw, array_at(draw, &others, subscripts)));
+    product = draw_scaled(draw, product, vars);
     vars.items[last] = made;
     return array_finish(draw, vars, value_reduce(context, OP_ADD, VARS(summed), product));
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "passes/substitute.h"
-#include "tests/properties/draw.h"
+#include "tests/properties/layout.h"
 
 // Shorter as there are more of them, to keep their product small.
 static VarList draw_vars(Draw *draw, int count) {
@@ -102,25 +102,49 @@ static const Index *draw_condition(Draw *draw, VarList scope) {
 
 static const Value *draw_value(Draw *draw, VarList scope, int depth);
 
+static IndexList where_inside(Context *context, const Value *load) {
+    IndexList conditions = {0};
+    for (int axis = 0; axis < load->indices.count; axis++)
+        conditions_add_range(context, &conditions, load->indices.items[axis], 0,
+                             load->tensor->shape[axis]);
+    return conditions;
+}
+
+// A formula, sometimes very long, of a load that only its guard keeps inside the tensor.
+static const Value *draw_protected(Draw *draw, VarList scope, int depth) {
+    static const Op ops[] = {OP_ADD, OP_SUB, OP_MAX, OP_MIN};
+    Context *context = draw->context;
+    const Value *padded = draw_any_load(draw, scope);
+    const Value *load = value_load(context, padded->tensor, padded->indices), *value = load;
+    const Value *other = draw_leaf(draw, scope);
+    for (int64_t steps = draw_chance(draw, 25) ? draw_between(draw, 150, 300) : 1; steps > 0;
+         steps--) {
+        const Value *term = draw_chance(draw, 50) ? load : other;
+        term = value_binary(context, OP_ADD, term, value_constant(context, (double)steps));
+        value = value_binary(context, DRAW_FROM(draw, ops), value, term);
+    }
+    return value_guard(context, where_inside(context, load), value,
+                       draw_value(draw, scope, depth - 1));
+}
+
 // The guard looks needless, since one factor is zero wherever it fails.
 static const Value *draw_guarded_product(Draw *draw, VarList scope) {
     Context *context = draw->context;
     const Value *factor = draw_any_load(draw, scope), *zero = value_constant(context, 0);
-    IndexList conditions = {0};
-    for (int axis = 0; axis < factor->indices.count; axis++)
-        conditions_add_range(context, &conditions, factor->indices.items[axis], 0,
-                             factor->tensor->shape[axis]);
+    IndexList conditions = where_inside(context, factor);
     if (conditions.count == 0 || draw_chance(draw, 30)) {
         PUSH(context, conditions, draw_condition(draw, scope));
         factor = value_guard(context, conditions, factor, zero);
     }
     const Value *product = value_binary(context, OP_MUL, factor, draw_any_load(draw, scope));
-    return value_guard(context, conditions, product, zero);
+    return value_guard(context, conditions, draw_scaled(draw, product, scope), zero);
 }
 
 static const Value *draw_guard(Draw *draw, VarList scope, int depth) {
     if (draw_chance(draw, 25))
         return draw_guarded_product(draw, scope);
+    if (draw_chance(draw, 20))
+        return draw_protected(draw, scope, depth);
     IndexList conditions = {0};
     do
         PUSH(draw->context, conditions, draw_condition(draw, scope));
@@ -137,7 +161,7 @@ static const Value *draw_product(Draw *draw, VarList scope) {
     const Value *product = draw_any_load(draw, scope);
     for (int factors = draw_chance(draw, 30) ? 3 : 2; factors > 1; factors--)
         product = value_binary(draw->context, OP_MUL, product, draw_leaf(draw, scope));
-    return product;
+    return draw_scaled(draw, product, scope);
 }
 
 static const Value *draw_reduction(Draw *draw, VarList scope, int depth) {

@@ -64,7 +64,11 @@ static const Value *read_window(Draw *draw, const Array *image, const Window *wi
         if (fill != 0)
             conditions_add_range(context, &conditions, position, 0, image->shape[SPACE + i]);
     }
-    return value_guard(context, conditions, array_at(draw, image, subscripts),
+    if (draw_chance(draw, 4)) // the image wraps round
+        subscripts.items[SPACE] =
+            index_mod(context, subscripts.items[SPACE], max64(image->shape[SPACE], 1));
+    return value_guard(context, conditions,
+                       draw_function_of(draw, array_at(draw, image, subscripts)),
                        value_constant(context, fill));
 }
 
@@ -99,6 +103,7 @@ static Array convolve_directly(Draw *draw, const Convolution *conv) {
                                      out + SPACE, in + SPACE, 0);
     const Value *product =
         value_binary(context, OP_MUL, pixel, array_at_vars(draw, &conv->weights, inner));
+    product = draw_scaled(draw, product, draw_chance(draw, 50) ? vars : inner);
     VarList summed = LIST_OF(VarList, inner.items + 1, inner.count - 1);
     return array_finish(draw, vars, value_reduce(context, OP_ADD, summed, product));
 }

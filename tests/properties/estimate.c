@@ -8,6 +8,7 @@ typedef struct {
     bool is_rounded;
     double work;      // with the tensors that it reads at hand
     double deep_work; // and without
+    bool is_power;    // of two, and at least 1 in size
 } Bound;
 
 typedef struct {
@@ -22,10 +23,14 @@ static Bound bound_operation(const Estimator *estimator, const Value *value, con
                    fmax(fmax(a.steps, 1), fmax(b.steps, args[2].steps)),
                    a.is_rounded || b.is_rounded || args[2].is_rounded,
                    1 + a.work + b.work + args[2].work,
-                   1 + a.deep_work + b.deep_work + args[2].deep_work};
+                   1 + a.deep_work + b.deep_work + args[2].deep_work,
+                   value->op == OP_SELECT && b.is_power && args[2].is_power};
     switch (value->op) {
     // An infinity pads a pool, and is never its result.
-    case OP_CONSTANT: bound.size = isinf(value->number) ? 0 : fabs(value->number); break;
+    case OP_CONSTANT:
+        bound.size = isinf(value->number) ? 0 : fabs(value->number);
+        bound.is_power = bound.size == 1 || bound.size == 2 || bound.size == 4;
+        break;
     case OP_INDEX: {
         Interval range = value->indices.items[0]->range;
         bound.size = (double)max64(range.max, -range.min);
@@ -36,6 +41,7 @@ static Bound bound_operation(const Estimator *estimator, const Value *value, con
         bound = stored ? *stored : (Bound){.size = (double)estimator->result.amplitude, .steps = 1};
         bound.work = 1;
         bound.deep_work += 1;
+        bound.is_power &= !value->padding;
         break;
     }
     case OP_REDUCE: {
@@ -52,11 +58,18 @@ static Bound bound_operation(const Estimator *estimator, const Value *value, con
         bound.steps = a.steps * b.steps;
         break;
     case OP_PRELU: bound.steps *= 4; break;
-    case OP_TANH:
-    case OP_ERF:
-    // These two come from a softmax, where neither is above 1. The trial checks that.
+    case OP_DIV:
+        if (b.is_power)
+            bound.steps *= b.size;
+        else if (a.is_rounded && b.is_rounded) // in a softmax
+            bound.size = 1;
+        else
+            bound.size = INFINITY;
+        break;
+    // An exponential is a softmax's, and so not above 1. The trial checks that.
     case OP_EXP:
-    case OP_DIV: bound = (Bound){1, 1, true, bound.work, bound.deep_work}; break;
+    case OP_TANH:
+    case OP_ERF: bound = (Bound){1, 1, true, bound.work, bound.deep_work, false}; break;
     default: break;
     }
     bound.size = isnan(bound.size) ? INFINITY : fmax(bound.size, 1);

@@ -79,7 +79,7 @@ static Element evaluate_operation(Evaluator *self, const Value *value) {
                       .is_open = a.is_open || b.is_open || args[2].is_open};
     result.is_rounded =
         a.is_rounded || b.is_rounded || args[2].is_rounded || op_info(value->op)->needs_float;
-    if (value->op == OP_MUL) {
+    if (value->op == OP_MUL || value->op == OP_DIV) {
         result.is_padding = a.is_padding || b.is_padding;
         result.is_open |= result.is_padding && isnan(result.number);
         result.hides_open = a.hides_open || b.hides_open;

@@ -53,6 +53,46 @@ const Value *array_at_vars(Draw *draw, const Array *array, VarList vars) {
     return array_at(draw, array, index_each_var(draw->context, vars));
 }
 
+const Value *draw_function_of(Draw *draw, const Value *value) {
+    static const Op ops[] = {OP_RELU, OP_ABS, OP_PRELU, OP_MOD, OP_MOD, OP_TANH};
+    if (!draw_chance(draw, 10))
+        return value;
+    Op op = DRAW_FROM(draw, ops);
+    if (op == OP_MOD || (op == OP_TANH && draw->program->type == TYPE_I32))
+        return value_binary(draw->context, OP_MOD, value, value_constant(draw->context, 7));
+    return value_unary(draw->context, op, value);
+}
+
+// Dividing by a power of two is exact.
+static const Value *draw_divisor(Draw *draw, VarList vars) {
+    Context *context = draw->context;
+    Array input = array_input(draw, vars);
+    VarList own = draw_chance(draw, 60) ? array_vars(draw, &input) : vars;
+    const Value *two = value_constant(context, 2);
+    const Value *test = value_binary(context, OP_LESS, array_at_vars(draw, &input, own), two);
+    const Value *divisor = value_select(context, test, value_constant(context, -4), two);
+    if (own.items == vars.items)
+        return divisor;
+    Array stored = array_define(draw, own, divisor);
+    return array_at_vars(draw, &stored, vars);
+}
+
+const Value *draw_scaled(Draw *draw, const Value *value, VarList vars) {
+    while (draw_chance(draw, 10)) {
+        VarList some = {0};
+        EACH (var, vars)
+            if (draw_chance(draw, 30))
+                PUSH(draw->context, some, *var);
+        if (draw_chance(draw, 60)) {
+            value = value_binary(draw->context, OP_DIV, value, draw_divisor(draw, some));
+        } else {
+            Array scale = array_input(draw, some);
+            value = value_binary(draw->context, OP_MUL, value, array_at_vars(draw, &scale, some));
+        }
+    }
+    return value;
+}
+
 static const Value *draw_operand(Draw *draw, VarList vars, bool is_broadcast) {
     if (is_broadcast && vars.count > 0)
         vars = LIST_OF(VarList, &DRAW_ITEM(draw, vars), 1);

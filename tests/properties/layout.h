@@ -24,6 +24,10 @@ Array array_define(Draw *draw, VarList vars, const Value *value);
 VarList array_vars(Draw *draw, const Array *array);
 const Value *array_at(Draw *draw, const Array *array, IndexList subscripts);
 const Value *array_at_vars(Draw *draw, const Array *array, VarList vars);
+// Mostly `value` itself; else a function of it, which a product should not compute over and over.
+const Value *draw_function_of(Draw *draw, const Value *value);
+// Mostly `value` itself; else that times or over a scale, which has some of `vars`.
+const Value *draw_scaled(Draw *draw, const Value *value, VarList vars);
 // Defines `value` with some of a scale, a bias, a residual and an activation, in one stage or many.
 Array array_finish(Draw *draw, VarList vars, const Value *value);
 
