@@ -11,6 +11,34 @@ static void apply(const Program *program, Substitution *substitution, Stage *sta
     simplify_stage(program, stage);
 }
 
+static const Value *identity_of(const Program *program, const Value *reduction) {
+    return value_constant(program->context, reducer_identity(reduction->reducer, program->type));
+}
+
+// Replaces `var` by an index of new variables, guarded where that leaves its range.
+static void change_var(const Program *program, Stage *stage, const Var *var, const Index *index,
+                       VarList vars) {
+    Context *context = program->context;
+    // Stated on the old variable, these look idle; the substitution gives them their meaning.
+    const Index *old = index_var(context, var);
+    const Index *bounds[] = {old, condition_below(context, old, var->extent)};
+    IndexList in_range = LIST_OF(IndexList, bounds, 2);
+    if (var_position(stage->vars, var) >= 0) {
+        stage->domain = LIST_OF(IndexList, stage->domain.items, stage->domain.count);
+        PUSH_ALL(context, stage->domain, in_range);
+    } else {
+        const Value *reduction = find_reduction(context, stage->value);
+        const Value *term =
+            value_guard(context, in_range, reduction->args[0], identity_of(program, reduction));
+        stage->value =
+            replace_value(context, stage->value, reduction,
+                          value_reduce(context, reduction->reducer, reduction->vars, term));
+    }
+    Substitution substitution = {.context = context};
+    rebind(&substitution, var, index, vars);
+    apply(program, &substitution, stage);
+}
+
 const Var *split_var(const Program *program, Stage *stage, const Var *var, int64_t low_extent) {
     Context *context = program->context;
     const Var *parts[2];
@@ -19,24 +47,7 @@ const Var *split_var(const Program *program, Stage *stage, const Var *var, int64
     parts[1] = var_new(context, format(context, "%s0", var->name), low_extent, 0);
     const Index *whole = index_add_scaled(context, index_var(context, parts[1]),
                                           index_var(context, parts[0]), low_extent);
-
-    // Stated on the old variable, this looks idle; the substitution gives it its meaning.
-    const Index *in_range = condition_below(context, index_var(context, var), var->extent);
-    if (var_position(stage->vars, var) >= 0) {
-        stage->domain = LIST_OF(IndexList, stage->domain.items, stage->domain.count);
-        PUSH(context, stage->domain, in_range);
-    } else {
-        const Value *old = find_reduction(context, stage->value);
-        const Value *identity =
-            value_constant(context, reducer_identity(old->reducer, program->type));
-        const Value *term =
-            value_guard(context, LIST_OF(IndexList, &in_range, 1), old->args[0], identity);
-        stage->value = replace_value(context, stage->value, old,
-                                     value_reduce(context, old->reducer, old->vars, term));
-    }
-    Substitution substitution = {.context = context};
-    rebind(&substitution, var, whole, LIST_OF(VarList, parts, 2));
-    apply(program, &substitution, stage);
+    change_var(program, stage, var, whole, LIST_OF(VarList, parts, 2));
     return parts[0];
 }
 
@@ -124,14 +135,42 @@ static bool shrink_one(const Program *program, Stage *stage, VarList vars, Index
     return false;
 }
 
+// In sum(y) X[y] * K[h - y], the terms that count lie in a short window that slides with h. The sum
+// is made to run over that window.
+static bool slide_one(const Program *program, Stage *stage, VarList vars, IndexList conditions) {
+    Context *context = program->context;
+    EACH (lower, conditions)
+        EACH (upper, conditions) {
+            Interval width = index_difference_range(*lower, *upper, -1);
+            EACH (var, vars) {
+                int64_t factor = index_coefficient(*lower, *var);
+                if (factor <= 0 || width.min != width.max || width.max < 0 ||
+                    !index_is_linear_in(*lower, *var) ||
+                    2 * (width.max / factor + 1) > (*var)->extent)
+                    continue;
+                const Var *step = var_new(context, (*var)->name, width.max / factor + 1, 0);
+                const Index *rest =
+                    index_add_scaled(context, *lower, index_var(context, *var), -factor);
+                change_var(
+                    program, stage, *var,
+                    index_sub(context, index_var(context, step), index_div(context, rest, factor)),
+                    LIST_OF(VarList, &step, 1));
+                return true;
+            }
+        }
+    return false;
+}
+
 static bool shrink_any(const Program *program, Stage *stage) {
-    const Value *reduction = find_reduction(program->context, stage->value);
     if (shrink_one(program, stage, stage->vars, stage->domain))
         return true;
-    return reduction &&
-           shrink_one(program, stage, reduction->vars,
-                      live_conditions(program->context, reduction->args[0],
-                                      reducer_identity(reduction->reducer, program->type)));
+    const Value *reduction = find_reduction(program->context, stage->value);
+    if (!reduction)
+        return false;
+    IndexList live = live_conditions(program->context, reduction->args[0],
+                                     identity_of(program, reduction)->number);
+    return shrink_one(program, stage, reduction->vars, live) ||
+           slide_one(program, stage, reduction->vars, live);
 }
 
 void reshape_stage(const Program *program, Stage *stage) {

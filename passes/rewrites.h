@@ -26,7 +26,7 @@ void fuse_stages(Program *program);
 void factor_products(Program *program);
 
 // Splits variables to remove quotients and remainders, joins those that always appear together,
-// and shrinks ranges that a guard makes dead.
+// and shrinks or slides ranges that a guard makes mostly dead.
 void reshape_loops(Program *program);
 
 // Stores the parts of a formula that its loops would compute many times over.

@@ -174,6 +174,18 @@ TEST(variables_that_appear_together_are_joined_and_trimmed) {
         "Y[] = sum(ab:5) X[ab]");
 }
 
+TEST(a_sum_over_the_signal_becomes_a_sum_over_the_filter) {
+    EXPECT_TEXT(after_pass(context, reshape_loops,
+                           "X: f32[50]\nW: f32[3] pad [50]\nY[h:50] = sum(y) X[y] * W[y - h + 1]"),
+                "Y[h:50] = sum(y:3) X[h + y - 1] * W[y] if 0 <= h + y - 1 < 50");
+}
+
+TEST(a_sum_along_a_diagonal_loses_a_variable) {
+    EXPECT_TEXT(after_pass(context, reshape_loops,
+                           "A: f32[9]\nB: f32[9]\nY[] = sum(k, l) A[k] * B[l] if k == l"),
+                "Y[] = sum(l:9) A[l] * B[l]");
+}
+
 TEST(a_convolution_leaves_its_channels_last) {
     EXPECT_CONTAINS(after_pass(context, choose_layouts,
                                "X: f32[8, 20]\nK: f32[16, 8]\nT[f:16, p:20] = sum(c:8) X[c, p] * "
