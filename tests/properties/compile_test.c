@@ -79,8 +79,9 @@ static Settings draw_settings(Draw *draw, const Program *program) {
     else if (settings.machine < MACHINE_KERNEL && draw_chance(draw, 30))
         settings.candidate = (int)draw_between(draw, 1, 99);
     do {
-        settings.fast_math = draw_chance(draw, draw->is_large ? 50 : 35);
-        settings.numbers = (Numbers)draw_between(draw, ALL_FINITE, SOME_INFINITE);
+        settings.fast_math = draw_chance(draw, program->type == TYPE_I32 ? 3 : 45);
+        settings.numbers = (Numbers)draw_between(draw, ALL_FINITE,
+                                                 settings.fast_math ? ALL_FINITE : SOME_INFINITE);
     } while (!can_check(program, &estimate, settings));
     return settings;
 }
@@ -93,7 +94,7 @@ static const char *shrunk_failure(const Program *program, Settings settings, Ver
 // Without LLVM a trial is several times quicker, so this sees rarer faults in the rewrites.
 static const char *agrees_when_simplified(Draw *draw) {
     const Program *program = draw_program(draw);
-    Settings settings = {.only_simplifies = true};
+    Settings settings = {.only_simplifies = true, .random_schedules = draw_chance(draw, 50)};
     if (program->type != TYPE_I32)
         settings.numbers = (Numbers)draw_between(draw, SOME_NAN, SOME_INFINITE);
     Verdict verdict = try_program(program, settings);
