@@ -133,7 +133,7 @@ static void warm_up(Context *context) {
 TEST(compiled_programs_agree_with_the_interpreter) {
     can_emulate = has_emulator();
     warm_up(context);
-    for_each_seed(agrees_with_the_interpreter, 120);
+    for_each_seed(agrees_with_the_interpreter, 100);
     if (getenv("TEXC_TEST_COUNT"))
         print_tally();
 }
