@@ -164,6 +164,18 @@ static const Value *draw_product(Draw *draw, VarList scope) {
     return draw_scaled(draw, product, scope);
 }
 
+// Conditions that hold for only a few neighbouring values of `var`, or for one.
+static IndexList draw_band(Draw *draw, const Var *var, VarList scope) {
+    static const int64_t slopes[] = {1, 1, -1, -1, 2, -2, 3};
+    Context *context = draw->context;
+    const Index *index = draw_index(draw, scope, draw_chance(draw, 25));
+    index = index_add_scaled(context, index, index_var(context, var), DRAW_FROM(draw, slopes));
+    int64_t low = draw_between(draw, index->range.min, index->range.max);
+    IndexList conditions = {0};
+    conditions_add_range(context, &conditions, index, low, low + draw_between(draw, 1, 4));
+    return conditions;
+}
+
 static const Value *draw_reduction(Draw *draw, VarList scope, int depth) {
     static const Op reducers[] = {OP_ADD, OP_ADD, OP_ADD, OP_ADD, OP_MAX, OP_MIN};
     VarList vars = draw_vars(draw, draw_chance(draw, 65) ? 1 : (int)draw_between(draw, 2, 3));
@@ -183,6 +195,9 @@ static const Value *draw_reduction(Draw *draw, VarList scope, int depth) {
         body = value_guard(draw->context, LIST_OF(IndexList, &condition, 1), body,
                            value_constant(draw->context, identity));
     }
+    if (isfinite(identity) && draw_chance(draw, 20))
+        body = value_guard(draw->context, draw_band(draw, vars.items[0], inner), body,
+                           value_constant(draw->context, identity));
     return value_reduce(draw->context, reducer, vars, body);
 }
 

@@ -108,6 +108,29 @@ static Array convolve_directly(Draw *draw, const Convolution *conv) {
     return array_finish(draw, vars, value_reduce(context, OP_ADD, summed, product));
 }
 
+// A sum over the whole image, in which the padding of the weights leaves only a window.
+static Array convolve_by_pixels(Draw *draw, const Convolution *conv) {
+    Context *context = draw->context;
+    VarList vars = output_vars(draw, &conv->image, conv->filters, conv->windows);
+    VarList inner = array_vars(draw, &conv->image);
+    inner.items[0] = vars.items[0];
+    const Index **out = index_each_var(context, vars).items;
+    IndexList taps = index_each_var(context, inner);
+    taps.items[0] = out[1];
+    for (int axis = SPACE; axis < taps.count; axis++) {
+        Window window = conv->windows[axis - SPACE];
+        const Index *fine = window.is_transposed ? out[axis] : taps.items[axis];
+        const Index *coarse = window.is_transposed ? taps.items[axis] : out[axis];
+        taps.items[axis] = index_offset(
+            context, index_add_scaled(context, fine, coarse, -window.stride), window.padding);
+    }
+    const Value *pixel = array_at_vars(draw, &conv->image, inner);
+    const Value *product =
+        value_binary(context, OP_MUL, pixel, array_at(draw, &conv->weights, taps));
+    VarList summed = LIST_OF(VarList, inner.items + 1, inner.count - 1);
+    return array_finish(draw, vars, value_reduce(context, OP_ADD, summed, product));
+}
+
 // Several axes as one, in a random order.
 typedef struct {
     int rank, order[MAX_RANK];
@@ -240,6 +263,8 @@ static Array convolve(Draw *draw, const Array *image) {
 
     if (conv.groups > 1 || draw_chance(draw, 60))
         return convolve_directly(draw, &conv);
+    if (draw_chance(draw, 25))
+        return convolve_by_pixels(draw, &conv);
     return (draw_chance(draw, 55) ? convolve_by_patches : convolve_by_shifts)(draw, &conv);
 }
 
