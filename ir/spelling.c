@@ -1,7 +1,6 @@
 #include "ir/spelling.h"
 
 #include <float.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,18 +64,6 @@ const char *claim_name(Context *context, Map *taken, const char *name) {
     return claimed;
 }
 
-// Puts this thread in the C locale, and returns the one to go back to.
-static locale_t enter_c_locale(Context *context) {
-    locale_t locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!locale)
-        fail(context, FAULT_MEMORY, NULL, "out of memory");
-    return uselocale(locale);
-}
-
-static void leave_c_locale(locale_t outer) {
-    freelocale(uselocale(outer));
-}
-
 const char *number_text(Context *context, double number, bool as_float) {
     if (isnan(number))
         return "nan";
@@ -86,23 +73,14 @@ const char *number_text(Context *context, double number, bool as_float) {
         return format(context, "%.0f", number);
 
     char digits[32];
-    locale_t outer = enter_c_locale(context);
     for (int precision = 1; precision <= DBL_DECIMAL_DIG; precision++) {
         (void)snprintf(digits, sizeof digits, "%.*g", precision, number);
         double read_back = strtod(digits, NULL);
         if (as_float ? (float)read_back == (float)number : read_back == number)
             break;
     }
-    leave_c_locale(outer);
     // Without a point, a large whole number would be read back as an index.
     return format(context, "%s%s", digits, isinf(number) || strpbrk(digits, ".e") ? "" : ".0");
-}
-
-double read_number(Context *context, const char *chars, char **end) {
-    locale_t outer = enter_c_locale(context);
-    double number = strtod(chars, end);
-    leave_c_locale(outer);
-    return number;
 }
 
 bool is_exact_integer(double number) {

@@ -1,4 +1,4 @@
-// How the text notation spells names and numbers, whatever the locale.
+// How the text notation spells names and numbers. texc.h's functions work in the C locale.
 #ifndef TEXC_IR_SPELLING_H
 #define TEXC_IR_SPELLING_H
 
@@ -16,8 +16,6 @@ const char *claim_name(Context *context, Map *taken, const char *name);
 
 // The fewest digits that read back as `number`, or as the same float if `as_float`.
 const char *number_text(Context *context, double number, bool as_float);
-// strtod with a decimal point.
-double read_number(Context *context, const char *chars, char **end);
 // Whether it is a whole number, and small enough that its neighbours are doubles too.
 bool is_exact_integer(double number);
 // Whether the value is written as a variable or an integer would be.

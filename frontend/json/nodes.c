@@ -68,17 +68,17 @@ static const cJSON *field(const Decoder *decoder, const char *key) {
 }
 
 // A number in quotes is a number too. Anything else gives NaN.
-static double number_in(Context *context, const cJSON *item) {
+static double number_in(const cJSON *item) {
     if (!cJSON_IsString(item))
         return cJSON_IsNumber(item) ? item->valuedouble : NAN;
     const char *chars = item->valuestring;
     char *end;
-    double number = read_number(context, chars, &end);
+    double number = strtod(chars, &end);
     return *chars && !*end && !chars[strspn(chars, "+-.0123456789eE")] ? number : NAN;
 }
 
 static int64_t integer_in(const Decoder *decoder, const cJSON *item, const char *key) {
-    double number = number_in(decoder->context, item);
+    double number = number_in(item);
     if (isnan(number))
         REFUSE(decoder, "expected an integer in \"%s\"", key);
     if (!is_exact_integer(number))
@@ -219,7 +219,7 @@ static void decode_node(const Decoder *decoder, Node *node) {
     node->kind = is_routine ? NODE_ROUTINE : (NodeKind)type;
     switch (node->kind) {
     case NODE_CONSTANT:
-        node->constant = number_in(decoder->context, field(decoder, "val"));
+        node->constant = number_in(field(decoder, "val"));
         if (!isfinite(node->constant))
             REFUSE(decoder, "\"val\" must be a finite number");
         break;

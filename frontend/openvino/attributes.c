@@ -1,10 +1,9 @@
 #include "frontend/openvino/attributes.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#include "ir/spelling.h"
 
 static const char blanks[] = " \t\r\n";
 
@@ -17,7 +16,7 @@ const char *text_attribute(const Layer *layer, const char *name, const char *fal
 
 static double parse_real(const Layer *layer, const char *what, const char *text) {
     char *end;
-    double number = read_number(layer->context, text, &end);
+    double number = strtod(text, &end);
     if (end == text || end[strspn(end, blanks)] != '\0')
         REJECT(layer, "%s must be a number, not \"%s\"", what, text);
     return number;

@@ -4,8 +4,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "ir/spelling.h"
-
 // A layer bears the number of the opset that defined it, so a later one means something new.
 enum { LAST_OPSET = 17 };
 
@@ -27,7 +25,7 @@ static void check_root(Context *context, const Element *root) {
 
     const char *version = xml_required(context, root, "version");
     char *end;
-    double number = read_number(context, version, &end);
+    double number = strtod(version, &end);
     if (*end || (number != 10 && number != 11))
         fail(context, FAULT_UNSUPPORTED, place,
              "unsupported IR version %s: texc reads versions 10 and 11; convert the source model "

@@ -40,7 +40,7 @@ static void scan_number(Context *context, Token *token) {
     if (identifier_length(at) > 0)
         FAIL_AT(context, token->place, "a number runs into a name; a product is written 2*i");
     token->end = at;
-    token->number = read_number(context, token->start, NULL);
+    token->number = strtod(token->start, NULL);
     token->kind = at == whole_end ? TOKEN_INTEGER : TOKEN_NUMBER;
     if (isinf(token->number))
         FAIL_AT(context, token->place, "this number is too large; infinity is written inf");
