@@ -8,7 +8,7 @@
 
 // The arithmetic that the interpreter is given for each output, roughly.
 static const double reference_budget = 3e6;
-enum { LEAST_SAMPLE = 64, LARGEST_SAMPLE = 1 << 17 };
+enum { LEAST_SAMPLE = 64, LARGEST_SAMPLE = 1 << 17, MOST_VISITS = 1 << 20 };
 
 static double tolerance_for(const Arguments *arguments, texc_dtype dtype) {
     if (dtype == TEXC_I32)
@@ -85,9 +85,34 @@ static int64_t *sample_positions(const Subject *subject, int64_t count, int64_t 
     return positions;
 }
 
+// The terms of the longest reduction. Shared parts are visited again, so visits are rationed.
+static double count_terms(const texc_value *value, int *visits) {
+    double terms = 1;
+    for (int i = 0; i < texc_value_operand_count(value) && *visits > 0; i++) {
+        --*visits;
+        terms = fmax(terms, count_terms(texc_value_operand(value, i), visits));
+    }
+    for (int i = 0; i < texc_value_var_count(value); i++)
+        terms *= (double)texc_var_extent(texc_value_var(value, i));
+    return terms;
+}
+
+// The interpreter runs the program as it is written, which may be far more than the kernel does.
+static double reference_work(const Compiled *compiled) {
+    const texc_program *program = compiled->subject->program;
+    double terms = 1;
+    int visits = MOST_VISITS;
+    for (int i = 0; i < texc_program_stage_count(program); i++) {
+        const texc_stage *stage = texc_program_stage(program, i);
+        terms += (double)texc_tensor_elements(texc_stage_tensor(program, stage)) *
+                 count_terms(texc_stage_value(stage), &visits);
+    }
+    return fmax(terms, texc_kernel_flops(compiled->kernel));
+}
+
 void compare_with_reference(const Compiled *compiled, Comparison *comparison) {
     const Subject *subject = compiled->subject;
-    double share = reference_budget / (texc_kernel_flops(compiled->kernel) + 1);
+    double share = reference_budget / reference_work(compiled);
     for (int i = 0; i < subject->output_count; i++) {
         Array found = compiled->outputs[i];
         double affordable = fmin(fmax(share * (double)found.count, LEAST_SAMPLE), LARGEST_SAMPLE);

@@ -53,6 +53,9 @@ TEST(a_large_check_is_sampled_and_a_failed_one_gives_status_1) {
     write_text("large.tx", "A: f32[300000]\nY[i] = A[i] + 1\n");
     EXPECT_CONTAINS(EXPECT_STATUS(TEXC("run", "large.tx", "--check"), 0).out,
                     "of 300000 elements (a sample)");
+    write_text("sparse.tx", "A: f32[30000]\nY[i] = sum(k) A[k] * A[i] if k == i\n");
+    EXPECT_CONTAINS(EXPECT_STATUS(TEXC("run", "sparse.tx", "--check"), 0).out,
+                    "of 30000 elements (a sample)");
     write_text("lossy.tx", "A: f32[4]\nB: f32[4]\nY[i] = floor(A[i] - B[i] * 1e-12)\n");
     Outcome lossy = TEXC("run", "lossy.tx", "--check", "--input", "A=ones", "--input", "B=ones");
     EXPECT_CONTAINS(EXPECT_STATUS(lossy, 1).out,
