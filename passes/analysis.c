@@ -223,7 +223,7 @@ static int count_operations(Context *context, const Value *value) {
 }
 
 // Conditions on one index exclude different points; those on different indices are independent.
-static double conditions_share(Context *context, IndexList conditions) {
+double conditions_share(Context *context, IndexList conditions) {
     double share = 1;
     EACH (condition, conditions) {
         double opposite = 1;

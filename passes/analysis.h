@@ -31,6 +31,7 @@ FactorList product_factors(Context *context, const Value *value, bool with_divis
 IndexList live_conditions(Context *context, const Value *value, double identity);
 // The share of the points of its variables at which a condition holds, roughly.
 double condition_share(const Index *condition);
+double conditions_share(Context *context, IndexList conditions);
 
 // Whether it is a guard between two computed values, as in a concatenation.
 bool is_choice(const Value *value);

@@ -135,28 +135,61 @@ static bool shrink_one(const Program *program, Stage *stage, VarList vars, Index
     return false;
 }
 
-// In sum(y) X[y] * K[h - y], the terms that count lie in a short window that slides with h. The sum
-// is made to run over that window.
-static bool slide_one(const Program *program, Stage *stage, VarList vars, IndexList conditions) {
+// The loads that no variable steps through element by element.
+static int count_scattered_loads(Context *context, const Stage *stage) {
+    int count = 0;
+    EACH_NODE (load, context, stage->value) {
+        if (load->op != OP_LOAD)
+            continue;
+        bool is_scattered = true;
+        const Index *position = element_position(context, load->tensor, load->indices);
+        EACH (term, position->terms)
+            is_scattered &= abs64(term->coefficient) != 1;
+        count += is_scattered;
+    }
+    return count;
+}
+
+static bool is_linear_everywhere(Context *context, const Stage *stage, const Var *var) {
+    IndexList indices = stage_indices(context, stage, false);
+    EACH (index, indices)
+        if (!index_is_linear_in(*index, var))
+            return false;
+    return true;
+}
+
+// Makes `var` run over the window in which `lower` is from 0 to `width`. A wide window is better
+// left to the loops' bounds, and so is one that would make the sum walk a diagonal.
+static bool slide(const Program *program, Stage *stage, const Var *var, const Index *lower,
+                  int64_t width) {
+    enum { MAX_STEPS = 64, MAX_DIAGONAL_STEPS = 8 };
     Context *context = program->context;
+    int64_t factor = index_coefficient(lower, var), steps = factor > 0 ? width / factor + 1 : 0;
+    if (steps == 0 || steps > min64(var->extent / 2, MAX_STEPS) ||
+        !is_linear_everywhere(context, stage, var))
+        return false;
+    const Var *step = var_new(context, var->name, steps, 0);
+    const Index *rest = index_add_scaled(context, lower, index_var(context, var), -factor);
+    Stage slid = *stage;
+    change_var(program, &slid, var,
+               index_sub(context, index_var(context, step), index_div(context, rest, factor)),
+               LIST_OF(VarList, &step, 1));
+    if (steps > MAX_DIAGONAL_STEPS &&
+        count_scattered_loads(context, &slid) > count_scattered_loads(context, stage))
+        return false;
+    *stage = slid;
+    return true;
+}
+
+// In sum(y) X[y] * K[h - y], the terms that count lie in a short window that slides with h.
+static bool slide_one(const Program *program, Stage *stage, VarList vars, IndexList conditions) {
     EACH (lower, conditions)
         EACH (upper, conditions) {
             Interval width = index_difference_range(*lower, *upper, -1);
-            EACH (var, vars) {
-                int64_t factor = index_coefficient(*lower, *var);
-                if (factor <= 0 || width.min != width.max || width.max < 0 ||
-                    !index_is_linear_in(*lower, *var) ||
-                    2 * (width.max / factor + 1) > (*var)->extent)
-                    continue;
-                const Var *step = var_new(context, (*var)->name, width.max / factor + 1, 0);
-                const Index *rest =
-                    index_add_scaled(context, *lower, index_var(context, *var), -factor);
-                change_var(
-                    program, stage, *var,
-                    index_sub(context, index_var(context, step), index_div(context, rest, factor)),
-                    LIST_OF(VarList, &step, 1));
-                return true;
-            }
+            EACH (var, vars)
+                if (width.min == width.max && width.max >= 0 &&
+                    slide(program, stage, *var, *lower, width.max))
+                    return true;
         }
     return false;
 }

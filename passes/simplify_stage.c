@@ -35,10 +35,12 @@ static const Value *tidy_knowing(Tidier *tidier, Scope *scope, IndexList facts,
     return tidy(tidier, &inner, value);
 }
 
-// Those under which the operand reads its tensor rather than zero padding.
+// Those under which the operand reads its tensor rather than zero padding. A guard that only keeps
+// a load safe looks the same, but its tensor has no padding.
 static void add_padding_conditions(Context *context, const Value *operand, IndexList *conditions) {
     const Value *load = padded_load(operand);
-    if (!load || load == operand || !value_is_number(operand->args[1], 0))
+    if (!load || !load->tensor->has_padding || load == operand ||
+        !value_is_number(operand->args[1], 0))
         return;
     IndexList bounds = load_bounds(context, load);
     EACH (condition, operand->indices)

@@ -143,7 +143,7 @@ static bool is_worth_a_table(Region *region, const Value *value) {
     return saving > (is_tested ? 0 : STORING_COST * size + LEAST_SAVING);
 }
 
-// A table has elements that nothing reads, and the guards round the value do not come with it.
+// The guards round a value do not come with it into its table.
 static const Value *with_safe_loads(Context *context, const Value *value) {
     Map guarded = {0};
     EACH_NODE (node, context, value)
@@ -193,7 +193,9 @@ static const Value *tabulate(Region *region, const Value *value) {
         result = make_table(region, value);
     } else if (value->op == OP_REDUCE) {
         Region inside = *region;
-        inside.evaluations *= var_points(value->vars);
+        IndexList live = live_conditions(context, value->args[0],
+                                         reducer_identity(value->reducer, region->program->type));
+        inside.evaluations *= var_points(value->vars) * conditions_share(context, live);
         inside.axes = inside.done = (Map){0};
         result =
             value_reduce(context, value->reducer, value->vars, tabulate(&inside, value->args[0]));
@@ -213,7 +215,8 @@ static void tabulate_stage(Program *program, const PassOptions *options, Stage *
     Region region = {.program = program,
                      .options = options,
                      .owner = stage->tensor,
-                     .evaluations = var_points(stage->vars),
+                     .evaluations = var_points(stage->vars) *
+                                    conditions_share(program->context, stage->domain),
                      .room = (double)min64(max64(2 * largest, SMALL_TABLE), MAX_ELEMENTS)};
     const Value *before = stage->value;
     stage->value = tabulate(&region, before);

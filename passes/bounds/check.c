@@ -114,6 +114,7 @@ static Interval known_range(const Index *index, const Fact *facts) {
 
 static const Value *guard_load(Context *context, const Site *site, SuspectList *suspects) {
     const Value *load = site->value;
+    load->tensor->has_padding |= load->padding != NULL;
     IndexList conditions = {0};
     for (int axis = 0; axis < load->indices.count; axis++) {
         const Index *subscript = load->indices.items[axis];

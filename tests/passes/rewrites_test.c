@@ -180,6 +180,16 @@ TEST(a_sum_over_the_signal_becomes_a_sum_over_the_filter) {
                 "Y[h:50] = sum(y:3) X[h + y - 1] * W[y] if 0 <= h + y - 1 < 50");
 }
 
+TEST(a_sum_does_not_slide_onto_a_diagonal_or_into_a_product) {
+    EXPECT_CONTAINS(after_pass(context, reshape_loops,
+                               "A: f32[999, 999]\nY[i] = sum(k) A[k, i] if -20 <= k - i < 20"),
+                    "sum(k:999) A[k, i]");
+    EXPECT_CONTAINS(
+        after_pass(context, reshape_loops,
+                   "X: f32[99]\nY[h:100000] = sum(y) X[y] * (y*y*y*y) if 0 <= y - h < 3"),
+        "sum(y:99) X[y]");
+}
+
 TEST(a_sum_along_a_diagonal_loses_a_variable) {
     EXPECT_TEXT(after_pass(context, reshape_loops,
                            "A: f32[9]\nB: f32[9]\nY[] = sum(k, l) A[k] * B[l] if k == l"),

@@ -54,3 +54,16 @@ TEST(no_table_is_made_for_little_work_or_of_great_size) {
     for (int i = 0; i < COUNT_OF(sources); i++)
         CU_ASSERT_EQUAL(simplified_program(context, sources[i])->stages.count, 1);
 }
+
+TEST(a_tabulated_sum_keeps_its_guard_round_the_product) {
+    EXPECT_CONTAINS(
+        simplified(context,
+                   "X: f32[64]\nW: f32[64]\nY[h:64, j:512] = j + sum(r) X[h - r] * W[r] if r <= h"),
+        "[h:64] = sum(r:64) X[h - r] * W[r] if h - r >= 0\n");
+}
+
+TEST(what_a_guard_seldom_lets_through_is_not_tabulated) {
+    const char *source = "A: f32[999, 999]\nV: f32[999, 16]\nY[i, d] = sum(k) exp(A[i, k]) * V[k, "
+                         "d] if (i - k) % 64 == 0";
+    CU_ASSERT_EQUAL(simplified_program(context, source)->stages.count, 1);
+}

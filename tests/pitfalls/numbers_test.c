@@ -27,6 +27,17 @@ TEST(a_guard_hides_an_infinity_that_a_zero_factor_would_not) {
                   FLOATS(5, 46));
 }
 
+TEST(a_guard_that_keeps_a_load_safe_is_not_padding) {
+    EXPECT_FLOATS(RUN("X: f32[3]; W: f32[2]\n"
+                      "Y[h:3] = (sum(r) X[h - 1] * W[r] if h >= 1) + (X[h - 1] if h >= 1)",
+                      FLOATS(1, 2, 3), FLOATS(INFINITY, 1)),
+                  FLOATS(0, INFINITY, INFINITY));
+    // So many outputs share each sum that it is tabulated.
+    EXPECT_FLOATS(RUN("X: f32[2]; W: f32[2]; Y[j:30000, h:2] = sum(r) X[h - r] * W[r] if r <= h",
+                      FLOATS(2, 3), FLOATS(5, INFINITY)),
+                  repeat(context, FLOATS(10, INFINITY), 60000));
+}
+
 TEST(not_a_number_is_never_lost) {
     Floats input = repeat(context, FLOATS(NAN, -1, 2, -INFINITY, INFINITY), 35);
     EXPECT_FLOATS(RUN("X: f32[35]; Y[i] = relu(X[i])", input),
