@@ -18,25 +18,14 @@ typedef struct {
     TensorList tensors; // in order of appearance
 } Listing;
 
-// For a fragment, which has no stage to put its variables in order.
-static Printer fragment_printer(Context *context, VarList vars) {
-    Printer printer = {.context = context, .out = NEW(context, Text)};
-    sort_vars(vars);
-    enter_scope(&printer, vars);
-    return printer;
-}
-
+// With no stage to put its variables in order, they come as they were made.
 const char *index_text(Context *context, const Index *index) {
+    Printer printer = {.context = context, .out = NEW(context, Text)};
     VarList vars = {0};
     index_collect_vars(context, index, &vars);
-    Printer printer = fragment_printer(context, vars);
+    sort_vars(vars);
+    enter_scope(&printer, vars);
     emit_index(&printer, index, LEVEL_SUM);
-    return printer.out->chars;
-}
-
-const char *value_text(Context *context, const Value *value) {
-    Printer printer = fragment_printer(context, value_free_vars(context, value));
-    emit_formula(&printer, value);
     return printer.out->chars;
 }
 

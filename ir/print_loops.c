@@ -102,7 +102,7 @@ static void emit_block(Printer *printer, Block block) {
     printer->indent--;
 }
 
-void print_function(Context *context, const Function *function, Text *out) {
+static void print_function(Context *context, const Function *function, Text *out) {
     Printer printer = {.context = context, .out = out};
     const Var *task = function->task;
     VarList tasks = LIST_OF(VarList, &task, task ? 1 : 0);

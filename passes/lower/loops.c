@@ -22,7 +22,7 @@ static Statement *add_loop(Context *context, Block *block, const Var *var) {
     return add_statement(context, block, (Statement){.kind = STATEMENT_LOOP, .var = var});
 }
 
-Tensor *add_scratch(Lowering *lowering, Tensor *tensor) {
+static Tensor *add_scratch(Lowering *lowering, Tensor *tensor) {
     Function *function = lowering->function;
     PUSH(lowering->context, function->scratch, (Scratch){tensor, function->scratch_bytes});
     function->scratch_bytes +=

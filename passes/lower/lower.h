@@ -87,7 +87,6 @@ void finish_tile(Lowering *lowering, Block *out);
 Statement *add_statement(Context *context, Block *block, Statement statement);
 // The block that runs if the conditions hold.
 Block *add_if(Context *context, Block *block, IndexList conditions);
-Tensor *add_scratch(Lowering *lowering, Tensor *tensor);
 // The output vectors of a whole tile.
 int count_sums(const Lowering *lowering);
 

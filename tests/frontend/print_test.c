@@ -8,7 +8,7 @@ static const char *reprinted(Context *context, const char *formula) {
     const char *head = "X: f32[9]\nY[h:7, r:3] = ";
     const Program *program = parse(context, format(context, "%s%s", head, formula));
     EXPECT_TEXT(outcome(context, listing(program)), listing(program));
-    return value_text(context, program->stages.items[0]->value);
+    return strstr(stage_text(context, program->stages.items[0]), " = ") + 3;
 }
 
 TEST(sums_are_written_in_a_natural_order) {
