@@ -24,7 +24,8 @@ typedef struct {
     const PassOptions *options;
     const Nest *setting; // for the cost model
     const Tensor *owner;
-    // A table that reads this recurrence joins it, and needs an axis for each of `steps` to do so.
+    // A table that reads this recurrence joins it. It is computed again for each of `steps` that it
+    // has no axis for.
     const Recurrence *recurrence;
     VarList steps;
     double evaluations; // of the formula
@@ -34,10 +35,13 @@ typedef struct {
 
 static const TableAxisList NO_TABLE;
 
+static bool joins_recurrence(const Tabulator *tabulator, const Value *value) {
+    return tabulator->recurrence &&
+           reads_member(tabulator->program->context, value, tabulator->recurrence);
+}
+
 static VarList steps_kept(const Tabulator *tabulator, const Value *value) {
-    bool joins = tabulator->steps.count > 0 &&
-                 reads_member(tabulator->program->context, value, tabulator->recurrence);
-    return joins ? tabulator->steps : (VarList){0};
+    return joins_recurrence(tabulator, value) ? tabulator->steps : (VarList){0};
 }
 
 // The axes of the value's table, if it would be small enough. Operands are asked first, since a
@@ -89,6 +93,10 @@ static bool is_worth_a_table(Tabulator *tabulator, const Value *value) {
     if (is_decompression(tabulator->program->context, value, size) ||
         (value->op == OP_INDEX && size <= UNROLLED_VALUES))
         return false;
+    VarList steps = steps_kept(tabulator, value);
+    EACH (step, steps)
+        if (!CONTAINS(value_free_vars(tabulator->program->context, value), *step))
+            size *= (double)(*step)->extent;
     double saving =
         evaluation_cost(tabulator->program->context, value) * (tabulator->evaluations - size);
     if (tabulator->options->testing.rewrites_eagerly)
@@ -108,6 +116,7 @@ static const Value *make_table(Tabulator *tabulator, const Value *value) {
     Table table = table_new(program, tabulator->owner, value, *table_axes(tabulator, value));
     VarList steps = steps_kept(tabulator, value);
     Tabulator nested = *tabulator;
+    nested.recurrence = joins_recurrence(tabulator, value) ? tabulator->recurrence : NULL;
     nested.steps = (VarList){0};
     for (int axis = 0; axis < table.stage->vars.count; axis++)
         if (index_uses_any(table.load->indices.items[axis], steps))
@@ -115,7 +124,7 @@ static const Value *make_table(Tabulator *tabulator, const Value *value) {
     guard_loads(context, table.stage); // the guards round the value do not come with it
     table.stage->tensor->is_constant = reads_only_constants(context, table.stage->value);
     simplify_stage(program, table.stage);
-    if (nested.steps.count == 0)
+    if (!nested.recurrence)
         reshape_stage(program, table.stage);
     tabulate_stage(nested, table.stage);
     return table.load;
@@ -161,7 +170,7 @@ static void tabulate_stage(Tabulator tabulator, Stage *stage) {
     tabulator.axes = (Map){0};
     const Value *before = stage->value;
     stage->value = mutate(&(Mutator){program->context, tabulate, &tabulator, &(Map){0}}, before);
-    if (stage->value != before && tabulator.steps.count == 0)
+    if (stage->value != before && !tabulator.recurrence)
         reshape_stage(program, stage);
     program_add_stage(program, stage);
 }

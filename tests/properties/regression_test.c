@@ -109,3 +109,9 @@ TEST(a_region_copies_out_no_more_than_its_local_holds) {
                     "S[d] = sum(f) T[d, f] if f < 3\nY[e] = sum(d, f) S[e] * T[d, f] if f < 3",
                     .random_regions = seed * 0x9e3779b97f4a7c15U);
 }
+
+TEST(a_table_that_reads_a_recurrence_keeps_its_variables) {
+    AGREES_WITH("X: i32[20]; Y[a:2] = max(b:39) X[b/2] * Y[0] if a >= 1 else 1",
+                .rewrites_eagerly = true);
+    AGREES("X: i64[9]; Y[d:4, e:18] = 1 + (min(k:18) X[(d + k/4)%9] * Y[d, k] if e > k else 0)");
+}
