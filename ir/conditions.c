@@ -16,6 +16,33 @@ IndexList in_order_of_testing(Context *context, IndexList conditions) {
     return ordered;
 }
 
+GuardedOperands guarded_operands(Context *context, const Value *node) {
+    GuardedOperands operands = {0};
+    bool is_guard = node->op == OP_GUARD;
+    IndexList none = {0},
+              indices = is_guard ? in_order_of_testing(context, node->indices) : node->indices;
+    for (int i = 0; i < indices.count; i++) {
+        ValueList data = {0};
+        index_collect_data(context, indices.items[i], &data);
+        EACH (each, data)
+            PUSH(context, operands,
+                 {*each, LIST_OF(IndexList, indices.items, is_guard ? i : 0), none, true});
+    }
+    for (int i = 0; i < op_info(node->op)->arity; i++)
+        PUSH(context, operands,
+             {node->args[i], is_guard && i == 0 ? indices : none,
+              is_guard && i == 1 ? node->indices : none, false});
+    return operands;
+}
+
+IndexList facts_at(Context *context, IndexList facts, GuardedOperand operand) {
+    facts.capacity = 0; // so that pushing copies them
+    PUSH_ALL(context, facts, operand.holding);
+    if (operand.failing.count == 1)
+        PUSH(context, facts, condition_not(context, operand.failing.items[0]));
+    return facts;
+}
+
 int conditions_size(IndexList conditions) {
     int size = 0;
     EACH (condition, conditions)

@@ -9,6 +9,21 @@
 IndexList conditions_join(Context *context, IndexList first, IndexList second);
 // A new list, with those that have data last.
 IndexList in_order_of_testing(Context *context, IndexList conditions);
+
+// An operand is computed where its node is, `holding` hold, and one of `failing` fails, if any.
+typedef struct {
+    const Value *value;
+    IndexList holding, failing;
+    bool is_data; // in one of the node's indices
+} GuardedOperand;
+
+typedef LIST(GuardedOperand) GuardedOperands;
+
+// The node's data, in the order in which it is read, and then its arguments.
+GuardedOperands guarded_operands(Context *context, const Value *node);
+// The facts, and those that are added on the way to the operand: `holding`, and a lone failure.
+IndexList facts_at(Context *context, IndexList facts, GuardedOperand operand);
+
 int conditions_size(IndexList conditions); // in atoms
 // An i32 that is 1 where they all hold, and elsewhere `otherwise`, or 0 if that is NULL.
 const Value *one_if(Context *context, IndexList conditions, const Value *otherwise);

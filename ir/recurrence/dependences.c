@@ -25,36 +25,6 @@ static void add_dependence(DependenceFinder *self, const Value *load, int source
         PUSH(context, self->found[source >= self->reader], dependence);
 }
 
-static void assume_failure(DependenceFinder *self, IndexList conditions) {
-    Context *context = self->cycle->context;
-    if (conditions_size(conditions) <= MAX_NEGATED_SIZE)
-        conditions_add(context, &self->facts,
-                       condition_not(context, least_of(context, conditions)));
-}
-
-static void find_in_node(DependenceFinder *self, const Value *node);
-
-static void find_in_data(DependenceFinder *self, const Index *index) {
-    ValueList data = {0};
-    index_collect_data(self->cycle->context, index, &data);
-    EACH (each, data)
-        find_in_node(self, *each);
-}
-
-static void find_in_guard(DependenceFinder *self, const Value *guard) {
-    int outer = self->facts.count;
-    IndexList conditions = in_order_of_testing(self->cycle->context, guard->indices);
-    EACH (condition, conditions) {
-        find_in_data(self, *condition);
-        PUSH(self->cycle->context, self->facts, *condition);
-    }
-    find_in_node(self, guard->args[0]);
-    self->facts.count = outer;
-    assume_failure(self, guard->indices);
-    find_in_node(self, guard->args[1]);
-    self->facts.count = outer;
-}
-
 // Whether the node is met under these facts for the first time.
 static bool is_new_visit(DependenceFinder *self, const Value *node) {
     Context *context = self->cycle->context;
@@ -68,14 +38,17 @@ static void find_in_node(DependenceFinder *self, const Value *node) {
     if (!map_get(&self->relevant, node) || var_points(node->vars) == 0 ||
         self->cycle->budget <= 0 || !is_new_visit(self, node))
         return;
-    if (node->op == OP_GUARD) {
-        find_in_guard(self, node);
-        return;
+    Context *context = self->cycle->context;
+    int outer = self->facts.count;
+    GuardedOperands operands = guarded_operands(context, node);
+    EACH (operand, operands) {
+        PUSH_ALL(context, self->facts, operand->holding);
+        if (operand->failing.count > 0 && conditions_size(operand->failing) <= MAX_NEGATED_SIZE)
+            conditions_add(context, &self->facts,
+                           condition_not(context, least_of(context, operand->failing)));
+        find_in_node(self, operand->value);
+        self->facts.count = outer;
     }
-    EACH (index, node->indices)
-        find_in_data(self, *index);
-    for (int i = 0; i < op_info(node->op)->arity; i++)
-        find_in_node(self, node->args[i]);
     Stage *const *source = map_get(&self->positions, node->tensor);
     if (source)
         add_dependence(self, node, (int)(source - self->cycle->stages.items));

@@ -256,17 +256,12 @@ static void note_needs(Context *context, const Stage *stage, const Map *needed) 
         Needs *needs = node->tensor ? map_get(needed, node->tensor) : NULL;
         if (needs)
             PUSH(context, *needs, {node, holding});
-        ValueList data = node_data(context, node);
-        EACH (each, data)
-            note_facts(context, &facts, *each, (IndexList){0});
-        for (int i = 0; i < op_info(node->op)->arity; i++) {
-            IndexList inner = LIST_OF(IndexList, holding.items, holding.count);
-            if (node->op == OP_GUARD && inner.count < MAX_FACTS && i == 0)
-                PUSH_ALL(context, inner, node->indices);
-            else if (node->op == OP_GUARD && inner.count < MAX_FACTS && node->indices.count == 1)
-                PUSH(context, inner, condition_not(context, node->indices.items[0]));
-            note_facts(context, &facts, node->args[i], inner);
-        }
+        GuardedOperands operands = guarded_operands(context, node);
+        EACH (operand, operands) // data is computed wherever its variables are known
+            note_facts(context, &facts, operand->value,
+                       operand->is_data            ? (IndexList){0}
+                       : holding.count < MAX_FACTS ? facts_at(context, holding, *operand)
+                                                   : holding);
     }
 }
 

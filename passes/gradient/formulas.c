@@ -74,11 +74,8 @@ const Value *scaled_load(const Value *value) {
 
 bool is_always_readable(Context *context, const Value *value) {
     EACH_NODE (load, context, value)
-        for (int axis = 0; load->tensor && axis < load->indices.count; axis++) {
-            int64_t padding = load_padding(load, axis);
-            Interval readable = {-padding, load->tensor->shape[axis] + padding - 1};
-            if (!interval_contains(readable, load->indices.items[axis]->range))
+        for (int axis = 0; load->tensor && axis < load->indices.count; axis++)
+            if (padded_bounds(context, load, axis).count > 0)
                 return false;
-        }
     return true;
 }

@@ -45,22 +45,12 @@ static Map find_reach(Context *context, const Stage *stage) {
     add_reach(context, stage, &reach, stage->value, (IndexList){0});
     ValueList nodes = value_nodes(context, stage->value);
     for (int at = nodes.count - 1; at >= 0; at--) {
-        const Value *node = nodes.items[at];
-        const IndexList outer = *(const IndexList *)map_get(&reach, node);
-        IndexList inner = outer, indices = in_order_of_testing(context, node->indices);
-        inner.capacity = 0; // so that pushing copies them
-        EACH (index, indices) {
-            ValueList data = {0};
-            index_collect_data(context, *index, &data);
-            EACH (each, data)
-                add_reach(context, stage, &reach, *each, inner);
-            if (node->op == OP_GUARD)
-                PUSH(context, inner, *index);
-        }
-        for (int i = 0; i < op_info(node->op)->arity; i++)
-            add_reach(context, stage, &reach, node->args[i],
-                      node->op == OP_GUARD && i == 1 ? otherwise(context, outer, node->indices)
-                                                     : inner);
+        const IndexList *outer = map_get(&reach, nodes.items[at]);
+        GuardedOperands operands = guarded_operands(context, nodes.items[at]);
+        EACH (operand, operands)
+            add_reach(context, stage, &reach, operand->value,
+                      operand->failing.count > 0 ? otherwise(context, *outer, operand->failing)
+                                                 : facts_at(context, *outer, *operand));
     }
     return reach;
 }

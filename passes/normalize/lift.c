@@ -30,15 +30,12 @@ static const Value *lift_nested_reductions(Mutator *mutator, const Value *node) 
 
 // In a recurrence, one that needs no state is done beforehand, for all steps at once.
 static bool can_stay(Context *context, const Stage *stage) {
-    if (stage->value->op != OP_REDUCE && count_reductions(context, stage->value) != 1)
+    const Value *reduction =
+        stage->value->op == OP_REDUCE ? stage->value : find_reduction(context, stage->value);
+    if (reduction != stage->value && count_reductions(context, stage->value) != 1)
         return false; // among several, fuse_stages knows better which to take back
     const Recurrence *recurrence = stage->tensor->recurrence;
-    bool needs_state = false;
-    EACH_NODE (node, context, stage->value)
-        if (recurrence && node->op == OP_REDUCE)
-            EACH_NODE (load, context, node)
-                needs_state |= is_member(load->tensor, recurrence);
-    return !recurrence || needs_state;
+    return !recurrence || reads_member(context, reduction, recurrence);
 }
 
 void lift_reductions(Program *program) {

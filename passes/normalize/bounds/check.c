@@ -13,34 +13,18 @@ static IndexList common_prefix(IndexList a, IndexList b) {
     return LIST_OF(IndexList, a.items, count);
 }
 
-// What holds when the site uses this argument, or with -1 the data in its indices.
-static IndexList operand_facts(Context *context, const Site *site, int operand) {
-    IndexList facts = LIST_OF(IndexList, site->facts.items, site->facts.count);
-    if (site->value->op != OP_GUARD)
-        return facts;
-    IndexList conditions = site->value->indices;
-    EACH (condition, conditions)
-        if (operand == 0 || (operand < 0 && !(*condition)->has_data))
-            PUSH(context, facts, *condition);
-    if (operand == 1 && conditions.count == 1)
-        PUSH(context, facts, condition_not(context, conditions.items[0]));
-    return facts;
-}
-
 // Tells the operands that the site uses them, and what holds when it does.
 static void pass_facts_down(Context *context, const Site *site) {
-    ValueList operands = node_operands(context, site->value);
-    int data = operands.count - op_info(site->value->op)->arity;
-    for (int i = 0; i < operands.count; i++) {
-        Site *operand = map_get(&site->owner->site_of, operands.items[i]);
-        operand->is_in_data |= site->is_in_data || i < data;
+    GuardedOperands operands = guarded_operands(context, site->value);
+    EACH (each, operands) {
+        Site *operand = map_get(&site->owner->site_of, each->value);
+        operand->is_in_data |= site->is_in_data || each->is_data;
         if (!site->is_evaluated || var_points(site->value->vars) == 0)
             continue;
-        Parent parent = {site, i < data ? -1 : i - data};
-        IndexList facts = operand_facts(context, site, parent.operand);
+        IndexList facts = facts_at(context, site->facts, *each);
         operand->facts = operand->is_evaluated ? common_prefix(operand->facts, facts) : facts;
         operand->is_evaluated = true;
-        PUSH(context, operand->parents, parent);
+        PUSH(context, operand->parents, {site, each});
     }
 }
 

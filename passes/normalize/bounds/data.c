@@ -87,18 +87,13 @@ static const Value *find_stray(Mutator *mutator, const Value *node) {
     if (var_points(node->vars) == 0)
         return result;
 
-    bool is_guard = node->op == OP_GUARD;
-    IndexList indices = in_order_of_testing(context, node->indices), earlier = {0};
-    EACH (index, indices) {
-        ValueList data = {0};
-        index_collect_data(context, *index, &data);
-        EACH (each, data)
-            result = either(context, result,
-                            choose(context, earlier, mutate(mutator, *each), never(context)));
-        if (is_guard)
-            PUSH(context, earlier, *index);
-    }
-    if (is_guard) {
+    GuardedOperands operands = guarded_operands(context, node);
+    EACH (operand, operands)
+        if (operand->is_data || node->op != OP_GUARD)
+            result = either(
+                context, result,
+                choose(context, operand->holding, mutate(mutator, operand->value), never(context)));
+    if (node->op == OP_GUARD) {
         const Value *chosen = mutate(mutator, node->args[0]);
         return either(context, result,
                       choose(context, node->indices, chosen, mutate(mutator, node->args[1])));
@@ -106,8 +101,6 @@ static const Value *find_stray(Mutator *mutator, const Value *node) {
     const Check *check = checker->current, *const *own = map_get(&checker->checks, node);
     if (node->tensor == check->load->tensor && own[check->axis] == check)
         return either(context, result, test_of(context, node, check->axis));
-    for (int i = 0; i < op_info(node->op)->arity; i++)
-        result = either(context, result, mutate(mutator, node->args[i]));
     // A condition round it may hold the reduction itself, so the check needs variables of its own.
     Substitution renaming = {.context = context};
     EACH (var, node->vars)
@@ -262,17 +255,11 @@ static Map find_uncertain(Context *context, const Value *value) {
     Map uncertain = {0};
     ValueList nodes = value_nodes(context, value);
     for (int at = nodes.count - 1; at >= 0; at--) {
-        const Value *node = nodes.items[at];
-        bool is_uncertain = map_get(&uncertain, node) != NULL;
-        EACH (index, node->indices) {
-            ValueList data = {0};
-            index_collect_data(context, is_uncertain ? *index : NULL, &data);
-            EACH (each, data)
-                map_add(context, &uncertain, *each);
-            is_uncertain |= node->op == OP_GUARD && (*index)->has_data;
-        }
-        for (int i = 0; i < op_info(node->op)->arity && is_uncertain; i++)
-            map_add(context, &uncertain, node->args[i]);
+        GuardedOperands operands = guarded_operands(context, nodes.items[at]);
+        EACH (operand, operands)
+            if (map_get(&uncertain, nodes.items[at]) || any_has_data(operand->holding) ||
+                any_has_data(operand->failing))
+                map_add(context, &uncertain, operand->value);
     }
     return uncertain;
 }
@@ -295,17 +282,10 @@ static void check_stage(Program *program, Stage *stage) {
     stage->value = mutate(&confiner, stage->value);
 }
 
-static bool has_data(Context *context, const Value *value) {
-    EACH_NODE (node, context, value)
-        if (any_has_data(node->indices))
-            return true;
-    return false;
-}
-
 void check_data(Program *program) {
     StageList stages = program_take_stages(program);
     EACH (stage, stages) {
-        if (has_data(program->context, (*stage)->value))
+        if (any_has_data(stage_indices(program->context, *stage, false)))
             check_stage(program, *stage);
         program_add_stage(program, *stage);
     }

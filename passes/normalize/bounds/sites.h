@@ -2,6 +2,7 @@
 #ifndef TEXC_PASSES_NORMALIZE_BOUNDS_SITES_H
 #define TEXC_PASSES_NORMALIZE_BOUNDS_SITES_H
 
+#include "ir/conditions.h"
 #include "ir/program.h"
 
 typedef struct Site Site;
@@ -9,7 +10,7 @@ typedef LIST(Site *) SiteList;
 
 typedef struct {
     const Site *site;
-    int operand; // which of its arguments the child is, or -1 for data in its indices
+    const GuardedOperand *operand; // that the child is
 } Parent;
 
 typedef struct {

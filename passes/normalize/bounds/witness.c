@@ -40,13 +40,11 @@ static void start_with_path(Solver *solver, const Site *site) {
     start_in(solver, site->owner);
     while (site->parents.count > 0) {
         Parent up = site->parents.items[solver_choose(solver, site->parents.count)];
-        IndexList conditions = up.site->value->indices;
-        if (up.site->value->op == OP_GUARD && up.operand <= 0)
-            EACH (condition, conditions)
-                solver_require(solver, *condition, HOLDS);
-        else if (up.site->value->op == OP_GUARD)
-            solver_require(solver, conditions.items[solver_choose(solver, conditions.count)],
-                           FAILS);
+        IndexList failing = up.operand->failing;
+        EACH (condition, up.operand->holding)
+            solver_require(solver, *condition, HOLDS);
+        if (failing.count > 0)
+            solver_require(solver, failing.items[solver_choose(solver, failing.count)], FAILS);
         site = up.site;
         solver->budget--;
     }
