@@ -284,3 +284,11 @@ bool facts_refute(IndexList facts, const Index *condition) {
             return true;
     return condition->range.max < 0;
 }
+
+IndexList not_implied(Context *context, IndexList facts, IndexList conditions) {
+    IndexList open = {0};
+    EACH (condition, conditions)
+        if (!facts_imply(facts, *condition))
+            PUSH(context, open, *condition);
+    return open;
+}

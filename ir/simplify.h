@@ -15,5 +15,7 @@ const Index *simplify_condition(Context *context, const Index *condition);
 // Whether one of the facts, or the ranges alone, show that the condition holds, or that it fails.
 bool facts_imply(IndexList facts, const Index *condition);
 bool facts_refute(IndexList facts, const Index *condition);
+// The conditions that facts_imply leaves open, in their order.
+IndexList not_implied(Context *context, IndexList facts, IndexList conditions);
 
 #endif

@@ -124,11 +124,9 @@ static const Value *spread(Mutator *mutator, const Value *node) {
                            source->mask.fill);
     } else if (node->op == OP_REDUCE) {
         Mask mask = mask_of(masker, node->args[0]);
-        IndexList live = live_terms(context, node), fresh = {0};
-        EACH (condition, mask.conditions)
-            if (same_constant(mask.fill, value_identity(context, node)) &&
-                !facts_imply(live, *condition))
-                PUSH(context, fresh, *condition);
+        IndexList fresh = {0};
+        if (mask.fill && same_constant(mask.fill, value_identity(context, node)))
+            fresh = not_implied(context, live_terms(context, node), mask.conditions);
         const Value *term =
             value_guard(context, worthwhile(context, fresh), node->args[0], mask.fill);
         node = value_reduce(context, node->reducer, node->vars, term);

@@ -1,5 +1,6 @@
 #include "passes/gradient/sums.h"
 
+#include "ir/integers.h"
 #include "ir/mutate.h"
 #include "ir/simplify.h"
 #include "passes/analysis.h"
@@ -30,10 +31,7 @@ GuardedSum with_padding(Context *context, GuardedSum sum) {
         if (padding[axis] > min64(MAX_PADDING, load->tensor->shape[axis] / 2))
             return sum;
     }
-    IndexList bounds = load_bounds(context, load), kept = {0};
-    EACH (condition, sum.conditions)
-        if (!facts_imply(bounds, *condition))
-            PUSH(context, kept, *condition);
+    IndexList kept = not_implied(context, load_bounds(context, load), sum.conditions);
     if (kept.count == sum.conditions.count)
         return sum;
     const Value *padded = value_padded_load(context, load->tensor, load->indices, padding);
@@ -129,6 +127,56 @@ static const Value *add_up(Context *context, const Value *const *terms, int coun
                              add_up(context, terms + first, count - first));
 }
 
+// The values of `var` that the conditions on it alone leave.
+static Interval range_left(IndexList conditions, const Var *var) {
+    Interval range = var_range(var);
+    EACH (condition, conditions) {
+        int64_t sign = (*condition)->terms.count == 1 ? index_coefficient(*condition, var) : 0;
+        range.min = sign == 1 ? max64(range.min, -(*condition)->constant) : range.min;
+        range.max = sign == -1 ? min64(range.max, (*condition)->constant) : range.max;
+    }
+    return range;
+}
+
+// The middle one of the values of `var` at which sums begin.
+static int64_t middle_start(Context *context, GuardedSums sums, const Var *var) {
+    Integers starts = {0};
+    EACH (sum, sums)
+        PUSH_UNIQUE(context, starts, range_left(sum->conditions, var).min);
+    SORT_BY(context, starts, start, *start);
+    return starts.items[starts.count / 2];
+}
+
+// An interval tree, so that an element of a tensor that was read in many slices is not tested
+// against them all. The facts are what the choices above have settled.
+static const Value *add_slices(Context *context, GuardedSums sums, VarList vars, IndexList facts) {
+    EACH (var, vars) {
+        int64_t cut = middle_start(context, sums, *var);
+        GuardedSums below = {0}, above = {0}, across = {0};
+        EACH (sum, sums) {
+            Interval range = range_left(sum->conditions, *var);
+            PUSH(context, *(range.min >= cut ? &above : range.max < cut ? &below : &across), *sum);
+        }
+        if (below.count == 0)
+            continue;
+        const Index *sides[] = {condition_below(context, index_var(context, *var), cut),
+                                condition_at_least(context, index_var(context, *var), cut)};
+        IndexList is_below = LIST_OF(IndexList, sides, 1),
+                  is_above = LIST_OF(IndexList, sides + 1, 1);
+        const Value *low =
+            add_slices(context, below, vars, conditions_join(context, facts, is_below));
+        const Value *high =
+            add_slices(context, above, vars, conditions_join(context, facts, is_above));
+        return plus(context, across.count > 0 ? add_slices(context, across, vars, facts) : NULL,
+                    value_guard(context, is_below, low, high));
+    }
+    ValueList terms = {0};
+    EACH (sum, sums)
+        PUSH(context, terms,
+             guarded(context, not_implied(context, facts, sum->conditions), sum->value));
+    return add_up(context, terms.items, terms.count);
+}
+
 // One for each list of conditions.
 static GuardedSums collect_alike(Context *context, GuardedSums sums) {
     GuardedSums collected = {0};
@@ -174,10 +222,14 @@ Total add_sums(Context *context, GuardedSums sums) {
         for (int i = last - 1; i >= 0; i--)
             value = value_guard(context, rests.items[i], sums.items[i].value, value);
     } else {
-        ValueList terms = {0};
-        for (int i = 0; i < sums.count; i++)
-            PUSH(context, terms, guarded(context, rests.items[i], sums.items[i].value));
-        value = add_up(context, terms.items, terms.count);
+        VarList tested = {0};
+        for (int i = 0; i < sums.count; i++) {
+            sums.items[i].conditions = rests.items[i];
+            EACH (condition, rests.items[i])
+                if (sums.count > MAX_CHOICES)
+                    index_collect_vars(context, *condition, &tested);
+        }
+        value = add_slices(context, sums, tested, (IndexList){0});
     }
     return (Total){{sums.items[0].vars, common, value}, conditions_join(context, common, any)};
 }

@@ -19,10 +19,8 @@ static const Value *simplify_knowing(Mutator *mutator, IndexList facts, const Va
     if (facts.count == 0 || value->op == OP_CONSTANT || *inner.fact_sets == MAX_FACT_SETS)
         return mutate(mutator, value);
     ++*inner.fact_sets;
-    IndexList kept = {0}; // so that a chain of choices does not pile up bounds on one variable
-    EACH (fact, inner.facts)
-        if (!facts_imply(facts, *fact))
-            PUSH(mutator->context, kept, *fact);
+    // A chain of choices must not pile up bounds on one variable.
+    IndexList kept = not_implied(mutator->context, facts, inner.facts);
     inner.facts = conditions_join(mutator->context, kept, facts);
     return mutate(&(Mutator){mutator->context, mutator->rule, &inner, &(Map){0}}, value);
 }

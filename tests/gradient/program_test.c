@@ -219,6 +219,14 @@ TEST(a_tensor_may_have_many_readers) {
     parsed(context, gradient_text(context, unrolled(context, 1100)));
 }
 
+TEST(a_slice_of_a_gradient_adds_only_its_own_term) {
+    const char *text = shown(
+        context,
+        gradient(context, parsed(context, unrolled(context, 40)), NAMES("X"), TEXC_GRADIENT_WHOLE),
+        "simplified", NULL);
+    EXPECT_CONTAINS(text, "dX[25, d] for d:4 = dH25_sum[d]\n");
+}
+
 TEST(a_gradient_with_too_many_stages_is_refused) {
     texc_error *error = NULL;
     CU_ASSERT(!texc_program_gradient(parsed(context, unrolled(context, 7000)), NULL, NULL, NULL,

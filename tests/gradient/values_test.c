@@ -52,6 +52,21 @@ TEST(relu_and_abs_have_no_slope_at_zero) {
     expect_slopes(context, "Y[i] = abs(X[i])", "-1 0 2", "-1 0 1");
 }
 
+TEST(many_slices_may_overlap_and_leave_gaps) {
+    enum { SLICES = 20, LENGTH = 3 * SLICES + 2 };
+    double slopes[LENGTH] = {0};
+    Text text = {0};
+    append(context, &text, "Y = 0");
+    for (int slice = 0; slice < SLICES; slice++) {
+        int width = 1 + slice % 5;
+        append(context, &text, " + %d * (sum(k:%d) X[k + %d])", slice + 2, width, 3 * slice);
+        for (int k = 0; k < width; k++)
+            slopes[3 * slice + k] += slice + 2;
+    }
+    const char *wanted = elements_text(context, slopes, LENGTH);
+    expect_slopes(context, text.chars, wanted, wanted); // which are the same at any X
+}
+
 TEST(ties_share_equally) {
     expect_slopes(context, "Y[i] = max(X[i], 1) + 10 * min(X[i], 1)", "0 1 2", "10 5.5 1");
     expect_slopes(context, "Y = max(i) X[i]", "3 1 3 3 3", "0.25 0 0.25 0.25 0.25");

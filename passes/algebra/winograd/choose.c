@@ -50,13 +50,9 @@ static void find_windows(Filter *filter) {
 
 // Whether all that the guard does is to make the data zero outside its tensor.
 static bool only_pads(Context *context, const Value *guard, const Value *data) {
-    if (guard->op != OP_GUARD)
-        return true;
-    IndexList bounds = load_bounds(context, data);
-    EACH (condition, guard->indices)
-        if (!facts_imply(bounds, *condition))
-            return false;
-    return value_is_number(guard->args[1], 0);
+    return guard->op != OP_GUARD ||
+           (not_implied(context, load_bounds(context, data), guard->indices).count == 0 &&
+            value_is_number(guard->args[1], 0));
 }
 
 static bool find_filter(Context *context, const Stage *stage, Filter *filter) {

@@ -80,10 +80,10 @@ static void refuse_placeholders(Context *context, DefinitionList definitions) {
 
 static void note_suspects(Context *context, const Site *site, SuspectList *suspects) {
     for (int axis = 0; axis < site->value->indices.count; axis++) {
-        IndexList bounds = padded_bounds(context, site->value, axis);
+        IndexList bounds =
+            not_implied(context, site->facts, padded_bounds(context, site->value, axis));
         EACH (bound, bounds)
-            if (!facts_imply(site->facts, *bound))
-                PUSH(context, *suspects, (Suspect){site, axis, *bound});
+            PUSH(context, *suspects, (Suspect){site, axis, *bound});
     }
 }
 
