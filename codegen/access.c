@@ -134,11 +134,13 @@ static void load_cover(Emitter *e, const VectorAccess *access, const Cover *cove
     for (int i = 0; i < cover->count; i++) {
         int64_t first = cover->starts[i], last = first + e->lanes - 1;
         LaneMap map = map_lanes(e, access, first);
+        int64_t slack =
+            access->tensor->has_slack ? CACHE_LINE_BYTES / type_size(access->tensor->type) : 0;
         // What lies between two elements of a tensor is in it too.
         bool is_whole = !access->mask.vector &&
                         ((first >= cover->span.min || access->base_range.min + first >= 0) &&
-                         (last <= cover->span.max || access->tensor->has_slack ||
-                          access->base_range.max + last < access->tensor->size));
+                         (last <= cover->span.max + slack ||
+                          access->base_range.max + last < access->tensor->size + slack));
         LLVMValueRef address = source_if(e, access->element, access->mask.scalar,
                                          displace(e, access->element, access->base, first));
         vectors[i] = is_whole ? load_whole(e, vector_of(e, access->element), address)

@@ -42,14 +42,10 @@ const int *buffer_turns(Context *context, const Program *program, const Plan *pl
         turn += stage > program->stages.items && stage[-1]->tensor != stage[0]->tensor;
         note_stage(context, &by_tensor, *stage, turn);
     }
-    // All but the last step of a region may read what other blocks have written by then, and that
-    // one too if it adds to its own sums.
     EACH (step, plan->steps)
-        for (const Step *member = step; member < step + step->region_steps - (step->turns <= 1);
-             member++)
-            EACH (tensor, member->reads)
-                if ((*tensor)->is_input)
-                    turns[tensor_position(program->inputs, *tensor)] = NEVER_FREE;
+        EACH (tensor, step->late_reads)
+            if ((*tensor)->is_input)
+                *(int *)map_get(&by_tensor, *tensor) = NEVER_FREE;
     for (int i = 0; i < inputs; i++)
         turns[i] = turns[i] == NO_TURN ? NEVER_FREE : turns[i];
     return turns;

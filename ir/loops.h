@@ -107,7 +107,6 @@ typedef struct {
     int workers;      // how many threads are worth waking; 1 means the caller's alone
     int stage;        // the position of the scheduled stage that it computes, or copies for
     double flops;     // arithmetic that it does
-    TensorList reads; // of its stage, some perhaps through packs
 
     // If it begins a region, that has this many steps. They have the same tasks, and a worker takes
     // each task through them all. Their functions' scratch memory begins with the region's locals.
@@ -116,6 +115,8 @@ typedef struct {
     // `shares_turns` they are all the steps, and in each of them every member has tasks of its own.
     int64_t turns;
     bool shares_turns;
+    TensorList late_reads; // what the region may still read once a result of it has been stored
+
     const Tensor *check; // the one that it computes, if any
 
     const char *explanation;        // lines about the schedule and its reasons, if asked for

@@ -37,7 +37,7 @@ typedef struct {
     bool is_constant; // the same on every run
     const void *data; // the elements of a constant that comes with the program; else NULL
     bool is_kept;     // the user wants it stored whole, with its axes as written
-    bool has_slack;   // a whole vector can be loaded from any element, even the last
+    bool has_slack;   // a cache line more can be loaded, past its last element
     bool is_local;    // to a region
     // These are set by order_recurrences, in ir/recurrence.h:
     const Recurrence *recurrence; // that its stage is part of, or NULL

@@ -60,7 +60,6 @@ static Step make_step(Planner *planner, ScheduledStage scheduled, int outer, Fun
         .workers = (int)min64(region && !region->shares_steps ? region->workers : schedule->workers,
                               function->task->extent),
         .stage = planner->stage,
-        .reads = stage_reads(context, stage),
         .flops = stage_flops(context, stage) * (region ? var_points(region->blocks) : 1),
         .check = stage->tensor->failure ? stage->tensor : NULL,
     };
@@ -94,6 +93,17 @@ static void add_step(Planner *planner, ScheduledStage scheduled) {
 
 static double cycles_of(const ScheduledStage *stage) {
     return stage->candidates.schedules.items[stage->chosen].cycles;
+}
+
+// Members read after other blocks have stored results, and so does the root if blocks take turns.
+static TensorList find_late_reads(Context *context, StageList members, int64_t turns) {
+    TensorList late = {0};
+    PUSH_ALL(context, late, members.items[0]->region->late_reads);
+    for (int i = 0; i < members.count - (turns <= 1); i++) {
+        TensorList reads = stage_reads(context, members.items[i]);
+        PUSH_ALL(context, late, reads);
+    }
+    return late;
 }
 
 // The copies that its members need come before them all.
@@ -134,6 +144,7 @@ static void add_region(Planner *planner, const ScheduledProgram *scheduled) {
     steps.items[0].region_steps = steps.count;
     steps.items[0].turns = takes_turns ? (int64_t)var_points(serial_vars(region)) : 1;
     steps.items[0].shares_turns = region->shares_steps;
+    steps.items[0].late_reads = find_late_reads(context, members, steps.items[0].turns);
     if (planner->scheduler.options->explain)
         steps.items[0].region_explanation = explain_region(context, region, local_bytes);
     PUSH_ALL(context, *steps_for(planner, first->stage), steps);

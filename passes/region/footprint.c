@@ -85,12 +85,17 @@ static Span span_of(const Blocking *blocking, const Member *member, const Index 
     return sum;
 }
 
-// A span that is no shorter than the extent gives way to the extent.
-static Span within(Span span, int64_t extent) {
+// A span that is no shorter than the extent gives way to the extent. So does one that strays far
+// outside it, as it would stray further with each stride that leads to it, and overflow.
+static Span within(const Blocking *blocking, Span span, int64_t extent) {
+    enum { MAX_STRAY = 1024 };
     Interval all = {0, extent - 1};
     if (is_fixed(span))
         return (Span){.range = interval_intersect(span.range, all)};
-    return interval_length(span.range) < extent ? span : (Span){.range = all};
+    bool fits =
+        interval_length(span.range) < extent &&
+        interval_magnitude(interval_add(span.range, sweep_of(blocking, span))) < MAX_STRAY * extent;
+    return fits ? span : (Span){.range = all};
 }
 
 bool add_reads(const Group *group, const Member *member, const Tensor *tensor, Span *axes,
@@ -100,7 +105,8 @@ bool add_reads(const Group *group, const Member *member, const Tensor *tensor, S
             continue;
         for (int axis = 0; axis < tensor->rank; axis++) {
             Span span = span_of(&group->blocking, member, (*load)->indices.items[axis]);
-            axes[axis] = within(is_first ? span : span_hull(&group->blocking, axes[axis], span),
+            axes[axis] = within(&group->blocking,
+                                is_first ? span : span_hull(&group->blocking, axes[axis], span),
                                 tensor->shape[axis]);
         }
         is_first = false;
@@ -124,7 +130,7 @@ static void follow_window(const Blocking *blocking, Member *member, int v) {
     bounds[1].range.min = -bounds[0].range.max;
     bool is_window = !is_fixed(bounds[1]) && are_parallel(&bounds[0], &bounds[1]) &&
                      !interval_is_empty(bounds[1].range);
-    member->vars[v] = is_window ? within(bounds[1], var->extent) : whole;
+    member->vars[v] = is_window ? within(blocking, bounds[1], var->extent) : whole;
 }
 
 static Member *start_member(Group *group, const StageNode *node) {
@@ -153,7 +159,8 @@ static void finish_member(Group *group, Member *member) {
             follow_window(blocking, member, v);
     for (int axis = 0; axis < stage->store.count; axis++)
         member->written[axis] =
-            within(span_of(blocking, member, stage->store.items[axis]), stage->tensor->shape[axis]);
+            within(blocking, span_of(blocking, member, stage->store.items[axis]),
+                   stage->tensor->shape[axis]);
     group->count++;
 }
 
@@ -168,7 +175,10 @@ static void cut_into_blocks(const Blocking *blocking, const int *along, Span *sp
 static void finish_whole_member(Group *group, Member *member) {
     member->storage = STORES_WHOLE;
     cut_into_blocks(&group->blocking, member->along, member->vars);
-    for (int v = 0; v < member->node->stage->vars.count && is_cut(group, member); v++)
+    // Sums that slide are started before the region, where the data in a domain may not be ready.
+    const Stage *stage = member->node->stage;
+    bool may_slide = is_cut(group, member) && !any_has_data(stage->domain);
+    for (int v = 0; v < stage->vars.count && may_slide; v++)
         if (is_fixed(member->vars[v])) {
             follow_window(&group->blocking, member, v);
             member->slides |= !is_fixed(member->vars[v]);
@@ -194,7 +204,8 @@ void find_copied(const Group *group, const Member *member, Span *axes) {
 }
 
 // Narrows the variable that moves a subscript of the store furthest, to what reaches `needed`.
-static void invert_subscript(Member *member, const Index *subscript, Span needed) {
+static void invert_subscript(const Blocking *blocking, Member *member, const Index *subscript,
+                             Span needed) {
     const Term *top = NULL;
     EACH (term, subscript->terms)
         top = !top || abs64(term->coefficient) > abs64(top->coefficient) ? term : top;
@@ -207,7 +218,7 @@ static void invert_subscript(Member *member, const Index *subscript, Span needed
                               floor_div(needed.range.max - rest.min, step)};
     if (divide_slopes(&needed, step))
         member->vars[var_position(member->node->vars, top->atom->var)] =
-            within(needed, top->atom->var->extent);
+            within(blocking, needed, top->atom->var->extent);
 }
 
 bool is_cut_along(const Member *member, int k) {
@@ -269,7 +280,8 @@ static bool add_copy(const Group *group, Member *member, Span *needed) {
     find_copied(group, member, copied);
     for (int axis = 0; axis < tensor->rank; axis++)
         needed[axis] =
-            within(span_hull(&group->blocking, needed[axis], copied[axis]), tensor->shape[axis]);
+            within(&group->blocking, span_hull(&group->blocking, needed[axis], copied[axis]),
+                   tensor->shape[axis]);
     return true;
 }
 
@@ -280,7 +292,8 @@ static bool holds_its_copy(const Group *group, const Member *member) {
     find_copied(group, member, copied);
     for (int axis = 0; axis < tensor->rank; axis++) {
         Span written = member->written[axis];
-        Span both = within(span_hull(&group->blocking, written, copied[axis]), tensor->shape[axis]);
+        Span both = within(&group->blocking, span_hull(&group->blocking, written, copied[axis]),
+                           tensor->shape[axis]);
         if (!are_parallel(&both, &written) || !interval_contains(written.range, both.range))
             return false;
     }
@@ -305,7 +318,7 @@ bool add_member(Group *group, const StageNode *node) {
     if (node->local_obstacle || (readers.is_after && !add_copy(group, member, needed)))
         return false;
     for (int axis = 0; axis < stage->store.count; axis++)
-        invert_subscript(member, stage->store.items[axis], needed[axis]);
+        invert_subscript(&group->blocking, member, stage->store.items[axis], needed[axis]);
     for (int v = 0; v < stage->vars.count; v++)
         if (interval_is_empty(member->vars[v].range))
             return false;

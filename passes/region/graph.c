@@ -32,7 +32,8 @@ static void describe_stage(const Nest *setting, StageNode *node) {
         epilogue.value = replace_value(context, stage->value, node->reduction,
                                        value_identity(context, node->reduction));
         node->late_reads = stage_reads(context, &epilogue);
-        node->term_reads = stage_reads(context, &(Stage){.value = node->reduction});
+        node->term_reads =
+            stage_reads(context, &(Stage){.domain = stage->domain, .value = node->reduction});
         node->has_terms_in_rows = has_terms_in_rows(context, node->reduction);
         node->live = live_terms(context, node->reduction);
         node->term_cost =

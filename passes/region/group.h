@@ -25,7 +25,7 @@ typedef struct StageNode {
     const Value *reduction;
     VarList vars; // with the reduction's
     ValueList loads;
-    TensorList late_reads, term_reads; // outside its reduction, and in it
+    TensorList late_reads, term_reads; // outside its reduction, and in it; its domain's are both
     IndexList live;
     bool has_terms_in_rows;           // of all the tensors that they come from
     LIST(struct StageNode *) readers; // of its tensor

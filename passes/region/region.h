@@ -64,6 +64,7 @@ struct Region {
     int workers;                // that share the others
     bool shares_steps;          // threads share each member's tasks instead
     TensorList locals;          // each holds one block's part of a tensor
+    TensorList late_reads;      // by the stages after it that end its siblings' sums
     LIST(Lookahead) lookaheads; // which the members prefetch as they work
     double traffic_cycles;      // estimated, for what the members bring into the cache
 };

@@ -39,6 +39,15 @@ static int64_t padded_row(int64_t length, ElementType type) {
     return lines <= LONG_ROW ? length : (lines + (lines % ALIASING_LINES == 0)) * line;
 }
 
+static bool is_read_as_data(Context *context, const StageNode *node) {
+    EACH (reader, node->readers)
+        EACH (load, (*reader)->loads)
+            if ((*load)->tensor == node->stage->tensor &&
+                data_contains(context, stage_root(context, (*reader)->stage), *load))
+                return true;
+    return false;
+}
+
 static void add_local(Rewriter *rewriter, const Member *member, bool is_transposed) {
     Context *context = rewriter->context;
     const Tensor *whole = member->node->stage->tensor;
@@ -62,7 +71,9 @@ static void add_local(Rewriter *rewriter, const Member *member, bool is_transpos
         rows *= shape[i];
     }
     local->tensor = tensor_new(context, whole->name, whole->type, shape, rank);
-    local->tensor->range = whole->range;
+    // A halo beyond the tensor's edge holds anything, so subscripts from there must be clamped.
+    local->tensor->range =
+        whole->range && is_read_as_data(context, member->node) ? NULL : whole->range;
     local->tensor->label = whole->label;
     local->tensor->place = whole->place;
     local->tensor->is_local = local->tensor->has_slack = true;
@@ -325,6 +336,8 @@ StageList rewrite_group(const Program *program, const Group *group, Region *regi
         Stage *stage = is_cut(group, member) ? accumulate(&rewriter, member)
                                              : in_block(&rewriter, member, member->node->stage);
         PUSH(context, stages, enter_region(&rewriter, stage));
+        if (m > 0 && is_cut(group, member))
+            PUSH_ALL(context, region->late_reads, member->node->late_reads);
         if (member->storage == COPIES_OUT)
             PUSH(context, stages, enter_region(&rewriter, copy_out(&rewriter, group, member)));
     }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "tests/api/support.h"
+#include "tests/fenced.h"
 
 // Exact in floats, with a stage that reads all of a row and one that reads its neighbours.
 static const char rows[] = "X: f32[23, 19]; W: f32[19, 17]\n"
@@ -145,4 +146,85 @@ TEST(a_sum_that_blocks_add_to_is_not_written_over_its_operand) {
     texc_kernel_run(compiled(context, program, asking_for(context, region)), (const void *[]){x, w},
                     (void *[]){x}, &error);
     EXPECT_CONTAINS(take_error(context, &error), "output Y overlaps input X");
+}
+
+// The sum of Columns ends after the region, and only then is X added.
+TEST(a_region_does_not_write_over_what_the_end_of_a_sum_reads) {
+    texc_program *program = parsed(context, "X: f32[8]; W: f32[8, 8]\n"
+                                            "Columns[j] = X[j] + (sum(i) W[i, j])\n"
+                                            "Rows[i] = sum(j) W[i, j]\noutput Columns, Rows");
+    const char *region = "{'root': 'Rows', 'locals': ['Columns'], 'block': {'i': 2}}";
+    float x[8] = {0}, w[8][8] = {0}, columns[8];
+    texc_error *error = NULL;
+    texc_kernel_run(compiled(context, program, asking_for(context, region)), (const void *[]){x, w},
+                    (void *[]){columns, x}, &error);
+    EXPECT_CONTAINS(take_error(context, &error), "output Rows overlaps input X");
+}
+
+// C is computed only where j < L[b], so each block would need all of L's sum.
+TEST(a_sum_that_blocks_add_to_does_not_bound_another) {
+    texc_program *program = parsed(context, "A: f32[4, 64, 64]\n"
+                                            "L[b] = sum(i) i32(A[b, i, 0] > 0)\n"
+                                            "C[b, j] = sum(i) A[b, i, j]\n"
+                                            "Y[b, j:63] = C[b, j] * C[b, j + 1] if j + 1 < L[b]");
+    const char *region = "{'root': 'C', 'locals': ['L'], 'block': {'i': 16}}";
+    EXPECT_CONTAINS(refusal(context, program, asking_for(context, region)),
+                    "L cannot be in this region");
+}
+
+// The first block has room for I[-1], which nothing writes, and for G[-1], which would read it.
+TEST(what_a_halo_leaves_unwritten_is_no_subscript) {
+    texc_program *program = parsed(context, "X: f32[64, 8]; E: f32[8, 4]\n"
+                                            "I[t] = bitand(i32(max(k) X[t, k]), 7)\n"
+                                            "G[t] pad [1] = max(r) E[I[t], r]\n"
+                                            "Y[t:64] = sum(r:3) G[t + r - 1]");
+    texc_kernel *kernel = compiled(
+        context, program,
+        asking_for(context, "{'root': 'Y', 'locals': ['I', 'G'], 'block': {'t': 14}}],"
+                            "'stages': [{'name': 'G', 'variant': 'plain', 'vector': 't'}"));
+    KnownAnswer answer = known_answer_of(context, program, 1);
+    float y[64], e[8][4];
+    answer.inputs[1] =
+        memcpy(fenced_buffer(context, sizeof e, FENCE_AFTER), answer.inputs[1], sizeof e);
+    void *poison =
+        fenced_buffer(context, (int64_t)texc_kernel_workspace_bytes(kernel), FENCE_AFTER);
+    CU_ASSERT(texc_kernel_run_with(kernel, answer.inputs, (void *[]){y}, poison, NULL, NULL, NULL));
+    for (int t = 0; t < COUNT_OF(y); t++)
+        CU_ASSERT_EQUAL(y[t], answer.wanted[t]);
+}
+
+// From stage to stage, the part that a block needs would move 999 times as far.
+TEST(the_parts_of_a_chain_of_strides_stay_near_their_tensors) {
+    Text source = {0}, locals = {0};
+    append(context, &source, "X: f32[1000, 4]; T0[i] = sum(k) X[i, k]");
+    for (int t = 1; t <= 8; t++) {
+        append(context, &source, "; T%d[i:1000] = %s(k) X[i, k] * (T%d[999*i] if i < 2 else 1)", t,
+               t % 2 ? "max" : "sum", t - 1);
+        append(context, &locals, "%s'T%d'", t > 1 ? ", " : "", t - 1);
+    }
+    texc_program *program = parsed(context, source.chars);
+    KnownAnswer answer = known_answer_of(context, program, 1);
+    const char *region =
+        format(context, "{'root': 'T8', 'locals': [%s], 'block': {'i': 1}}", locals.chars);
+    CU_ASSERT(gives(compiled(context, program, asking_for(context, region)), &answer));
+}
+
+// With AVX-512, Y has 16 lanes, and so reads D two cache lines at a time.
+TEST(a_wide_vector_is_not_loaded_past_the_last_local) {
+    texc_program *program =
+        parsed(context, "X: f32[53, 8]; F: f32[48, 9]; D[i] = sum(k) f64(X[i, k])\n"
+                        "Y[i:48] = (sum(k) F[i, k]) + f32(D[i]) * f32(D[i + 5])");
+    texc_kernel *kernel = compiled(
+        context, program,
+        asking_for(context, "{'root': 'Y', 'locals': ['D'], 'block': {'i': 3}, 'threads': 1}],"
+                            "'stages': [{'name': 'Y', 'variant': 'plain', 'vector': 'i'}"));
+    KnownAnswer answer = known_answer_of(context, program, 1);
+    float y[48];
+    // One byte past a line, so that aligning it uses up all that the workspace has to spare.
+    void *workspace =
+        fenced_buffer(context, (int64_t)texc_kernel_workspace_bytes(kernel) - 1, FENCE_AFTER);
+    CU_ASSERT(
+        texc_kernel_run_with(kernel, answer.inputs, (void *[]){y}, workspace, NULL, NULL, NULL));
+    for (int i = 0; i < COUNT_OF(y); i++)
+        CU_ASSERT_EQUAL(y[i], answer.wanted[i]);
 }
