@@ -1,5 +1,6 @@
 #include "frontend/openvino/encoding.h"
 
+#include <string.h>
 #include <strings.h>
 
 #include "frontend/openvino/attributes.h"
@@ -33,6 +34,10 @@ const Encoding *encoding_attribute(const Layer *layer, const char *name, const c
 
 const Encoding *encoding_of(ElementType type) {
     return &encodings[type];
+}
+
+bool is_u64(const Encoding *encoding) {
+    return strcmp(encoding->name, "u64") == 0;
 }
 
 ElementType held_type(const Model *model, const Encoding *encoding) {

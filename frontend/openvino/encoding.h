@@ -13,6 +13,7 @@ struct Encoding {
 
 const Encoding *encoding_attribute(const Layer *layer, const char *name, const char *fallback);
 const Encoding *encoding_of(ElementType type);
+bool is_u64(const Encoding *encoding);
 // Its type, or the one that the options put in the place of the model's floats.
 ElementType held_type(const Model *model, const Encoding *encoding);
 

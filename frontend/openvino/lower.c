@@ -154,6 +154,15 @@ const Value *where(const Layer *layer, const Index *condition, const Value *a, c
     return where_all(layer, AT(condition), a, b);
 }
 
+const Value *float_to_u64(const Layer *layer, const Value *a) {
+    const Value *low = value_cast(layer->context, TYPE_I64, a);
+    const Value *excess =
+        value_cast(layer->context, TYPE_I64, with_number(layer, OP_SUB, a, 0x1p63));
+    const Value *top_bit = value_scalar(layer->context, TYPE_I64, (Scalar){.integer = INT64_MIN});
+    return choose(layer, binary(layer, OP_AT_MOST, number_in(layer, a->type, 0x1p63), a),
+                  binary(layer, OP_BITOR, excess, top_bit), with_number(layer, OP_MAX, low, 0));
+}
+
 const Index *data_index(const Layer *layer, const Value *a) {
     return index_of_data(layer->context,
                          is_float(a->type) ? value_cast(layer->context, TYPE_I32, a) : a,
@@ -250,6 +259,8 @@ static const Value *as_output(const Layer *layer, const Value *a) {
         return a;
     if (layer->encoding->bits < 8 * type_size(layer->encoding->type))
         a = wrapped(layer, a);
+    if (is_u64(layer->encoding) && is_float(a->type))
+        a = float_to_u64(layer, a);
     return value_cast(layer->context, type, a);
 }
 

@@ -86,6 +86,8 @@ const Value *choose(const Layer *layer, const Value *test, const Value *a, const
 const Value *where(const Layer *layer, const Index *condition, const Value *a, const Value *b);
 const Value *where_all(const Layer *layer, IndexList conditions, const Value *a, const Value *b);
 const Value *reduce(const Layer *layer, Op reducer, IndexList over, const Value *value);
+// It saturates, as any cast from a float does.
+const Value *float_to_u64(const Layer *layer, const Value *a);
 // An integer, for a subscript or a condition.
 const Index *data_index(const Layer *layer, const Value *a);
 

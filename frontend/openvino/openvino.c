@@ -123,7 +123,7 @@ static void lower_layer(void *argument) {
     }
     layer->encoding = count > 0 ? input_encoding(layer, 0) : encoding_of(TYPE_F32);
     layer->first_id = next_id(layer->context);
-    type->lower(layer);
+    (is_u64(layer->encoding) ? lower_u64 : type->lower)(layer);
     for (int i = 0; i < layer->published; i++)
         check_stated_shape(layer, layer->outputs.items[i], layer->outputs.items[i]->tensor);
 }

@@ -49,7 +49,10 @@ const double *input_numbers(const Layer *layer, int position) {
                 "input %d, \"%s\", must be known at compile time: at most %d elements, computed "
                 "from small constants and shapes",
                 position, tensor->name, MAX_FOLDED_ELEMENTS);
-    return known_numbers(layer->model, tensor);
+    double *numbers = as_numbers(layer->context, tensor, known_data(layer->model, tensor));
+    for (int64_t i = 0; i < tensor->size && is_u64(input_encoding(layer, position)); i++)
+        numbers[i] += numbers[i] < 0 ? 0x1p64 : 0;
+    return numbers;
 }
 
 Integers input_integers(const Layer *layer, int position) {

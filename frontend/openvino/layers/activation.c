@@ -20,9 +20,9 @@ static const Value *clamped(Layer *layer, const Value *const *x) {
     if (gives_floats(layer))
         return clamp(layer, x[0], low, high);
     Interval range = type_range(output_type(layer));
-    const Value *raised =
+    const Value *lifted =
         low > (double)range.min ? with_number(layer, OP_MAX, x[0], ceil(low)) : x[0];
-    return high < (double)range.max ? with_number(layer, OP_MIN, raised, floor(high)) : raised;
+    return high < (double)range.max ? with_number(layer, OP_MIN, lifted, floor(high)) : lifted;
 }
 
 const Value *logistic(const Layer *layer, const Value *x) {

@@ -121,7 +121,7 @@ static const Value *truncated_remainder(Layer *layer, const Value *const *x) {
         layer, x[0], binary(layer, OP_MOD, unary(layer, OP_ABS, x[0]), unary(layer, OP_ABS, x[1])));
 }
 
-static const Value *raised(Layer *layer, const Value *const *x) {
+const Value *raised(Layer *layer, const Value *const *x) {
     if (gives_floats(layer) || x[1]->range.max < 0)
         return binary(layer, OP_POW, x[0], x[1]);
     return operand_power(layer->model->program, (Operand){.value = x[0]}, (Operand){.value = x[1]})
@@ -182,6 +182,8 @@ static void convert_to(Layer *layer, const Encoding *encoding) {
     }
     IndexList at = subscripts_of(layer, x);
     const Value *element = load(layer, x, at);
+    if (is_float(type) && is_u64(input_encoding(layer, 0)))
+        element = u64_to_float(layer, type, element);
     if (is_float(type)) // which holds a byte as it is
         element = value_cast(layer->context, type_size(x->type) == 1 ? compute_type(type) : type,
                              element);

@@ -21,9 +21,15 @@ static bool picks_slice(const Layer *layer, int64_t extent, Slice *slice) {
     return true;
 }
 
-const Index *picked_position(const Layer *layer, const Value *pick, int64_t extent) {
+static const Index *from_either_end(const Layer *layer, const Value *pick, int64_t extent) {
     return data_index(layer, choose(layer, with_number(layer, OP_LESS, pick, 0),
                                     with_number(layer, OP_ADD, pick, (double)extent), pick));
+}
+
+// A u64 that looks negative is out of range.
+const Index *picked_position(const Layer *layer, const Value *pick, int64_t extent) {
+    return is_u64(input_encoding(layer, 1)) ? data_index(layer, pick)
+                                            : from_either_end(layer, pick, extent);
 }
 
 // The result's axes are those of the data, with those of the picks in place of one. A pick that is
@@ -139,7 +145,8 @@ static void lower_one_hot(Layer *layer) {
     const Value *class = load_reduced(layer, classes, at, 1U << axis);
     bool wraps = choice_attribute(layer, "negative_indices_mode", "ignore_negative",
                                   "ignore_negative, ignore-negative, normalize") == 2;
-    const Index *position = wraps ? picked_position(layer, class, count) : data_index(layer, class);
+    const Index *position = wraps && !is_u64(layer->encoding) ? from_either_end(layer, class, count)
+                                                              : data_index(layer, class);
     conditions_add_range(layer->context, &conditions,
                          index_sub(layer->context, position, at.items[axis]), 0, 1);
     layer->encoding = input_encoding(layer, 2);

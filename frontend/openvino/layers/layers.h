@@ -35,13 +35,15 @@ void lower_rounded(Layer *layer); // the same, but an integer is the nearest, an
 // With "pdpd", an operand begins at the axis that an attribute gives. This is the axis after it.
 int pdpd_end(const Layer *layer, const char *axis_name, const Tensor *operand, int rank);
 const Value *operation(Layer *layer, const Value *const *x); // the Op that is the type's variant
+const Value *raised(Layer *layer, const Value *const *x);
 const Value *square(const Layer *layer, const Value *x);
 // `magnitude`, negated where `x` is negative.
 const Value *signed_like(const Layer *layer, const Value *x, const Value *magnitude);
 const Value *is_nan(const Layer *layer, const Value *x);
 
 // gathering.c
-// The position on an axis that an element of the indices picks. A negative one counts from the end.
+// The position on an axis that an element of the second input picks. A negative one counts from
+// the end.
 const Index *picked_position(const Layer *layer, const Value *pick, int64_t extent);
 // In the ND layers, the last axis of the indices holds positions on that many axes of the data,
 // starting at `first`. This is the axis after those.
@@ -88,5 +90,10 @@ int axis_input(const Layer *layer, int position); // that input, as an axis of t
 const Value *cubic_kernel(const Layer *layer, const Value *distance); // from 0 to 2
 // Pads `x` with `fill`; negative amounts crop.
 Tensor *pad(Layer *layer, Tensor *x, Integers before, Integers after, const Value *fill);
+
+// unsigned.c
+void lower_u64(Layer *layer); // any layer whose first input is a u64
+const Value *u64_to_float(const Layer *layer, ElementType type, const Value *a);
+const Value *u64_quotient(const Layer *layer, const Value *a, const Value *b);
 
 #endif

@@ -50,7 +50,9 @@ static const Value *statistic(const Layer *layer, Tensor *x, const ReductionSubs
     case MEAN:
         return with_number(layer, OP_DIV, reduce(layer, OP_ADD, r->over, real(layer, term)),
                            r->count);
-    case L1: return reduce(layer, OP_ADD, r->over, unary(layer, OP_ABS, term));
+    case L1:
+        return reduce(layer, OP_ADD, r->over,
+                      is_u64(layer->encoding) ? term : unary(layer, OP_ABS, term));
     case L2:
         return unary(layer, OP_SQRT,
                      reduce(layer, OP_ADD, r->over, square(layer, real(layer, term))));

@@ -53,8 +53,11 @@ static const Value *combined(const Layer *layer, const Scatter *scatter, const V
     bool uses_old = flag_attribute(layer, "use_init_val", "true");
     if (uses_old)
         total = binary(layer, how == DIFFERENCE ? OP_SUB : op, old, total);
-    if (how == MEAN)
-        total = binary(layer, OP_DIV, total, with_number(layer, OP_ADD, count, uses_old));
+    if (how == MEAN) {
+        const Value *terms = with_number(layer, OP_ADD, count, uses_old);
+        total = is_u64(layer->encoding) ? u64_quotient(layer, total, terms)
+                                        : binary(layer, OP_DIV, total, terms);
+    }
     return uses_old ? total : choose(layer, count, total, old);
 }
 

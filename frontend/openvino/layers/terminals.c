@@ -116,8 +116,9 @@ static void lower_parameter(Layer *layer) {
         layer->encoding =
             encoding_attribute(layer, state_name(layer) ? "variable_type" : "element_type", NULL);
     if (layer->encoding != encoding_of(layer->encoding->type))
-        warn(layer->context, layer->place, "the %s input is taken as %s", layer->encoding->name,
-             type_name(layer->encoding->type));
+        warn(layer->context, layer->place, "the %s input is taken as %s%s", layer->encoding->name,
+             type_name(layer->encoding->type),
+             is_u64(layer->encoding) ? ", with the same bits" : "");
     Tensor *tensor =
         tensor_new(layer->context, layer->name, output_type(layer), shape.items, shape.count);
     layer->is_constant = false;
@@ -129,6 +130,8 @@ static void lower_parameter(Layer *layer) {
 static void lower_result(Layer *layer) {
     Tensor *tensor = input(layer, 0);
     ElementType type = output_type(layer);
+    if (is_u64(layer->encoding))
+        warn(layer->context, layer->place, "the u64 output is given as the i64 with the same bits");
     if (tensor->is_input || tensor->is_output) {
         const char *name = state_name(layer) ? next_state_name(layer) : layer->name;
         tensor = define_copy(layer, unique_name(layer->model, name), tensor, type);
@@ -186,6 +189,9 @@ static void lower_range(Layer *layer) {
     double bounds[3];
     for (int i = 0; i < COUNT_OF(bounds); i++) {
         double bound = input_number(layer, i);
+        if (!gives_floats(layer) && fabs(bound) >= 0x1p53)
+            DECLINE(layer, "input %d is %g, but a range of integers must stay below 2^53", i,
+                    bound);
         bounds[i] = gives_floats(layer) ? bound : trunc(bound);
     }
     double start = bounds[0], stop = bounds[1], step = bounds[2];
