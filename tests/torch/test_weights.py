@@ -1,8 +1,10 @@
 """Parameters are constants when no gradient is needed, and yet a call sees every change."""
 
 import copy
+import ctypes
 import gc
 
+import numpy as np
 import pytest
 import torch
 from conftest import assert_close, compiled
@@ -73,7 +75,15 @@ def shared(layer):
     return layer.weight.share_memory_().data
 
 
-@pytest.mark.parametrize("alias_of", [lent, borrowed, shared])
+def exported(layer):
+    return np.from_dlpack(layer.weight.detach())
+
+
+def exported_itself(layer):
+    return torch.from_dlpack(torch.utils.dlpack.to_dlpack(layer.weight))
+
+
+@pytest.mark.parametrize("alias_of", [lent, borrowed, shared, exported, exported_itself])
 @pytest.mark.parametrize("calls_before", [0, 1])
 def test_only_a_weight_that_others_can_write_to_is_an_input(kernels, alias_of, calls_before):
     model, x = network(), torch.randn(3, 40)
@@ -94,6 +104,35 @@ def test_an_array_that_is_gone_leaves_a_weight_constant(kernels):
         assert lent(model[0]).any()
         assert_close(fast(x), model(x))
     assert [len(inputs) for inputs in kernels] == [1]
+
+
+def test_tensors_that_share_its_memory_leave_a_weight_constant(kernels):
+    model, x = network(), torch.randn(3, 40)
+    state, row = model.state_dict(), model[0].weight.data[7]
+    fast = compiled(model)
+    for alias in (state["2.weight"], row):
+        assert_close(fast(x), model(x))
+        alias += 1
+    assert_close(fast(x), model(x))
+    assert len(kernels[0]) == 1
+
+
+def test_new_values_through_a_kept_address():
+    model, x = network(), torch.randn(3, 40)
+    fast, address = compiled(model), model[0].weight.data_ptr()
+    for values in torch.randn(3, 30, 40):
+        ctypes.memmove(address, values.data_ptr(), values.nbytes)
+        assert_close(fast(x), model(x))
+
+
+def test_a_mapped_file_that_is_written_over(tmp_path):
+    model, x, path = network(), torch.randn(3, 40), tmp_path / "the weights.pt"
+    torch.save(network().state_dict(), path)
+    model.load_state_dict(torch.load(path, mmap=True), assign=True)
+    fast = compiled(model)
+    fast(x)
+    torch.save(network().state_dict(), path)
+    assert_close(fast(x), model(x))
 
 
 def test_a_mapped_file_is_constant_until_it_is_written_to(kernels, tmp_path):

@@ -57,14 +57,14 @@ class _Freezer:
         weights = self._known.get(tuple(map(address_of, tensors)))
         if not weights or not weights.watch.is_quiet(tensors):
             watch = Watch(tensors)
-            if weights and weights.digest and weights.digest == watch.digest(tensors):
+            if weights and weights.digest and weights.digest == watch.settle(tensors):
                 weights.watch = watch
             else:
                 weights = self._meet(tensors, watch)
         if weights.wait:
             weights.wait -= 1
             return None
-        weights.digest = weights.digest or weights.watch.digest(tensors)
+        weights.digest = weights.digest or weights.watch.settle(tensors)
         return weights
 
 
