@@ -1,5 +1,7 @@
 #include "driver/compilation.h"
 
+#include <string.h>
+
 #include "codegen/codegen.h"
 #include "driver/address_space.h"
 #include "driver/cache/cache.h"
@@ -9,6 +11,7 @@
 #include "driver/tune.h"
 #include "driver/watch.h"
 #include "ir/names.h"
+#include "passes/analysis.h"
 #include "passes/schedule/program.h"
 #include "runtime/runtime.h"
 
@@ -68,28 +71,69 @@ void begin_compilation(Compilation *self) {
         self->keys = cache_keys(program, &self->passes, options);
 }
 
-void simplify_compilation(Compilation *self) {
+// Any pass may overflow an index, which by then may be made of several stages' subscripts.
+static _Noreturn void blame_widest_index(const Compilation *self) {
+    Program *program = program_clone(self->context, self->source);
+    program_prune(program);
+    const Tensor *owner = program->stages.items[0]->tensor;
+    int64_t widest = 0;
+    EACH (stage, program->stages) {
+        IndexList indices = stage_indices(self->context, *stage, false);
+        EACH (index, indices)
+            if (interval_magnitude((*index)->range) > widest) {
+                widest = interval_magnitude((*index)->range);
+                owner = (*stage)->tensor;
+            }
+    }
+    fail(self->context, FAULT_LIMIT, owner->place,
+         INDEX_OVERFLOW "; the index that reaches furthest is in %s", tensor_title(owner));
+}
+
+static void run_phase(Compilation *self, void (*phase)(void *)) {
     start_watching(self->context, self->options.progress);
+    const Fault *fault = attempt_and_keep(self->context, phase, self);
+    if (fault && strcmp(fault->message, INDEX_OVERFLOW) == 0)
+        blame_widest_index(self);
+    pass_on(self->context, fault);
+    stop_watching(self->context);
+}
+
+static void simplify(void *argument) {
+    Compilation *self = argument;
     simplify_program(self->program, &self->passes);
     self->flops = program_flops(self->program);
-    stop_watching(self->context);
 }
 
-void prepare_compilation(Compilation *self) {
-    start_watching(self->context, self->options.progress);
+static void prepare(void *argument) {
+    Compilation *self = argument;
     prepare_program(self->program, &self->passes);
-    stop_watching(self->context);
-    self->fingerprint = fingerprint_of(self->program, &self->passes);
 }
 
-void schedule_compilation(Compilation *self) {
-    start_watching(self->context, self->options.progress);
+static void schedule(void *argument) {
+    Compilation *self = argument;
     self->scheduled = start_scheduling(self->program, &self->passes);
     if (self->options.schedule)
         follow_schedule(self, self->options.schedule);
     else
         schedule_stages(self->scheduled, NULL);
-    stop_watching(self->context);
+}
+
+static void lower(void *argument) {
+    Compilation *self = argument;
+    self->plan = lower_program(self->scheduled);
+}
+
+void simplify_compilation(Compilation *self) {
+    run_phase(self, simplify);
+}
+
+void prepare_compilation(Compilation *self) {
+    run_phase(self, prepare);
+    self->fingerprint = fingerprint_of(self->program, &self->passes);
+}
+
+void schedule_compilation(Compilation *self) {
+    run_phase(self, schedule);
 }
 
 double compilation_seconds(const Compilation *self) {
@@ -129,9 +173,7 @@ static void choose_schedules(Compilation *self) {
 void plan_compilation(Compilation *self) {
     recall_tuning(self);
     choose_schedules(self);
-    start_watching(self->context, self->options.progress);
-    self->plan = lower_program(self->scheduled);
-    stop_watching(self->context);
+    run_phase(self, lower);
 }
 
 const char *schedule_json(Compilation *self) {

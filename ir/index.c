@@ -11,7 +11,7 @@ static int64_t checked(Context *context, int64_t a, int64_t b, int64_t c) {
     int64_t result;
     if (__builtin_mul_overflow(b, c, &result) || __builtin_add_overflow(a, result, &result) ||
         result > MAX_INDEX_VALUE || result < -MAX_INDEX_VALUE)
-        fail(context, FAULT_LIMIT, NULL, "index arithmetic overflows: a value may pass 2^60");
+        fail(context, FAULT_LIMIT, NULL, INDEX_OVERFLOW);
     return result;
 }
 

@@ -63,6 +63,8 @@ struct Index {
 
 typedef LIST(const Index *) IndexList;
 
+#define INDEX_OVERFLOW "index arithmetic overflows: a value may pass 2^60"
+
 const Var *var_new(Context *context, const char *name, int64_t extent, int64_t origin);
 int var_position(VarList vars, const Var *var); // -1 when absent
 double var_points(VarList vars);                // the product of the extents

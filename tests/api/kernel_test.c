@@ -192,3 +192,19 @@ TEST(a_tuned_kernel_gives_the_same_values) {
     texc_options_set_tune(options, 0.5);
     CU_ASSERT(gives(compiled(context, program, options), &answer));
 }
+
+TEST(an_index_that_overflows_in_a_pass_is_refused_with_its_line) {
+    static const char *const stages[] = {
+        "Y[i:2] = T[576460752303423488*i, 3] if i < 1",
+        "Y[i:2] = T[0, I[i] + 1152640029630136319*i]",
+    };
+    for (int i = 0; i < COUNT_OF(stages); i++) {
+        const char *source =
+            format(context, "X: f32[4, 1024]; I: i64[2]\nT[r, c] = X[r, c] + 1\n%s\noutput T, Y",
+                   stages[i]);
+        texc_error *error = NULL;
+        CU_ASSERT_PTR_NULL(texc_compile(parsed(context, source), NULL, &error));
+        EXPECT_CONTAINS(take_error(context, &error),
+                        "line 3, column 1: index arithmetic overflows");
+    }
+}
