@@ -216,6 +216,20 @@ static void describe_inputs(ProgramFile *file) {
             texc_options_set_constant(file->options, file->inputs[i].array.name, NULL);
 }
 
+static bool is_narrow_float(const texc_tensor *tensor) {
+    return is_float(texc_tensor_dtype(tensor)) && texc_tensor_dtype(tensor) != TEXC_F64;
+}
+
+static bool is_all_f64(const texc_program *program) {
+    for (int i = 0; i < texc_program_input_count(program); i++)
+        if (is_narrow_float(texc_program_input(program, i)))
+            return false;
+    for (int i = 0; i < texc_program_stage_count(program); i++)
+        if (is_narrow_float(texc_stage_tensor(program, texc_program_stage(program, i))))
+            return false;
+    return true;
+}
+
 ProgramFile *load_program(Context *context, const Arguments *arguments, const char *path) {
     ProgramFile *file = open_program(context, arguments, path);
     for (int i = 0; i < texc_program_warning_count(file->program); i++)
@@ -225,6 +239,7 @@ ProgramFile *load_program(Context *context, const Arguments *arguments, const ch
     supply_inputs(file);
     expose_outputs(file);
     describe_inputs(file);
+    file->is_all_f64 = is_all_f64(file->program);
     return file;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     texc_program *program;
     ProgressBar *progress;
     double load_seconds;
+    bool is_all_f64; // none of its floats is narrower
     int input_count, output_count;
     Input *inputs;
     const void **input_data;

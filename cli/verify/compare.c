@@ -11,28 +11,14 @@
 
 enum { MOST_SUSPECTS = 64, MOST_TIP_BATCHES = 16 };
 
-static bool is_narrow_float(const texc_tensor *tensor) {
-    return is_float(texc_tensor_dtype(tensor)) && texc_tensor_dtype(tensor) != TEXC_F64;
-}
-
-// Arithmetic on a narrower float is in f32, even on the way to an f64 result.
-static bool is_all_f64(const texc_program *program) {
-    for (int i = 0; i < texc_program_input_count(program); i++)
-        if (is_narrow_float(texc_program_input(program, i)))
-            return false;
-    for (int i = 0; i < texc_program_stage_count(program); i++)
-        if (is_narrow_float(texc_stage_tensor(program, texc_program_stage(program, i))))
-            return false;
-    return true;
-}
-
 static double relative_tolerance(const ProgramFile *file, texc_dtype dtype) {
     const Arguments *arguments = file->arguments;
     if (!is_float(dtype))
         return 0;
     if (!isnan(arguments->tolerance))
         return arguments->tolerance;
-    bool is_f64 = dtype == TEXC_F64 && is_all_f64(file->program);
+    // Arithmetic on a narrower float is in f32, even on the way to an f64 result.
+    bool is_f64 = dtype == TEXC_F64 && file->is_all_f64;
     if (arguments->math - 1 == TEXC_MATH_BF16 && !is_f64)
         return 3e-2;
     double tolerance = is_f64 ? 1e-11 : 1e-4;
