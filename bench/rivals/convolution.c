@@ -96,8 +96,13 @@ static bool read_window(const Contraction *contraction, const AxisGroup *group, 
                count_window_terms(window, fine, coarse);
 }
 
+// Any axis that one factor shares with the output passes for such a window.
+static bool is_pointwise(const SpatialAxis *window) {
+    return window->extents[RIGHT] == 1 && window->stride == 1 && window->padding == 0;
+}
+
 static bool is_batch_of_images(const SpatialAxis *window, int axis) {
-    return axis == 0 && window->extents[RIGHT] == 1 && window->stride == 1 && window->padding == 0;
+    return axis == 0 && is_pointwise(window);
 }
 
 // Gives the variables of the windows.
@@ -133,23 +138,32 @@ static bool is_convolution(const Contraction *contraction, ConvLoops *convolutio
     return written == contraction->operands[OUT].elements;
 }
 
-// Either factor may fit the role of the image. The one with the larger area in the windows gets it.
-static int64_t image_area(const ConvLoops *convolution) {
+static int64_t image_area(const ConvLoops *convolution, bool counts_pointwise) {
     int64_t area = 1;
     for (int i = 0; i < convolution->window_count; i++)
-        area *= convolution->windows[i].extents[LEFT];
+        if (counts_pointwise || !is_pointwise(&convolution->windows[i]))
+            area *= convolution->windows[i].extents[LEFT];
     return area;
+}
+
+// Either factor may fit the role of the image, and a library is slow with the filters in it.
+static bool is_likelier(const ConvLoops *a, const ConvLoops *b) {
+    if (a->across.is_right_constant != b->across.is_right_constant)
+        return a->across.is_right_constant;
+    bool are_products = image_area(a, false) == 1 && image_area(b, false) == 1;
+    return image_area(a, are_products) > image_area(b, are_products);
 }
 
 bool find_convolution(const Contraction *contraction, ConvLoops *convolution) {
     Contraction either = *contraction;
-    int64_t best_area = 0;
+    bool is_found = false;
     for (int reading = 0; reading < 4; reading++, swap_factors(&either)) {
         ConvLoops candidate = {.is_transposed = reading >= 2};
-        if (is_convolution(&either, &candidate) && image_area(&candidate) > best_area) {
-            best_area = image_area(&candidate);
+        if (is_convolution(&either, &candidate) &&
+            (!is_found || is_likelier(&candidate, convolution))) {
             *convolution = candidate;
+            is_found = true;
         }
     }
-    return best_area > 0;
+    return is_found;
 }

@@ -44,11 +44,16 @@ static const struct {
     {"largest", NEITHER, "A: f32[5, 7]; B: f32[7, 9]; Y[i, j] = max(k) A[i, k] * B[k, j]"},
 };
 
-static void race_library(Context *context, const char *name, int library) {
-    if (access(format(context, "%s/rivals/%s.so", BUILD_DIR, name), F_OK) != 0) {
+static bool is_installed(Context *context, const char *name) {
+    bool is_found = access(format(context, "%s/rivals/%s.so", BUILD_DIR, name), F_OK) == 0;
+    if (!is_found)
         printf("(skipped: not installed) ");
+    return is_found;
+}
+
+static void race_library(Context *context, const char *name, int library) {
+    if (!is_installed(context, name))
         return;
-    }
     enter_folder(context);
     for (int i = 0; i < COUNT_OF(programs); i++)
         write_text(format(context, "%s.tx", programs[i].name), programs[i].source);
@@ -63,6 +68,29 @@ static void race_library(Context *context, const char *name, int library) {
 
 TEST(onednn_runs_what_it_has_kernels_for) {
     race_library(context, "onednn", ONEDNN);
+}
+
+static void make_onednn_verbose(void) {
+    setenv("ONEDNN_VERBOSE", "1", true);
+}
+
+// It gives the right values the other way round too, but takes several times as long.
+TEST(onednn_is_given_the_filters_as_its_weights) {
+    static const char *const sources[] = {
+        "A: f32[2, 4, 3] pad [0, 1, 0]; K: f32[4, 3, 40]\n"
+        "Y[n, w:8, f] = sum(s:2, c) A[n, (w+1)/2 - s, c] * K[2*s + (w+1)%2, c, f]",
+        "A: f32[2, 4, 3]; const K: f32[3, 40]; Y[n, w, f] = sum(c) K[c, f] * A[n, w, c]",
+    };
+    if (!is_installed(context, "onednn"))
+        return;
+    enter_folder(context);
+    for (int i = 0; i < COUNT_OF(sources); i++) {
+        write_text("filters.tx", sources[i]);
+        CommandResult raced =
+            run_texc(context, (Launch){.adjust = make_onednn_verbose},
+                     WORDS("bench", "filters.tx", "--vs", "onednn", "--time", "0"));
+        EXPECT_CONTAINS(EXPECT_STATUS(raced, 0).out, "mb2_ic3oc40_");
+    }
 }
 
 TEST(openblas_runs_what_it_has_kernels_for) {
