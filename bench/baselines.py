@@ -12,7 +12,7 @@ from torch.nn import functional
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
 Form = Callable[..., Any]
-WINDOW, BLOCK = 128, 32
+WINDOW, FLEX_BLOCK, CAUSAL_BLOCK = 128, 32, 256
 
 
 @dataclass
@@ -41,7 +41,15 @@ def jax_attention(q: Any, k: Any, v: Any, mask: Any = 0) -> Any:
 
 
 def jax_causal_attention(q: Any, k: Any, v: Any) -> Any:
-    return jax_attention(q, k, v, jnp.where(jnp.tri(q.shape[1], dtype=bool), 0, -jnp.inf))
+    """Each block of queries meets only the keys up to its end."""
+
+    def block(end: int) -> Any:
+        is_seen = jnp.tri(CAUSAL_BLOCK, end, end - CAUSAL_BLOCK, dtype=bool)
+        queries = q[:, end - CAUSAL_BLOCK : end]
+        return jax_attention(queries, k[:, :end], v[:, :end], jnp.where(is_seen, 0, -jnp.inf))
+
+    ends = range(CAUSAL_BLOCK, q.shape[1] + 1, CAUSAL_BLOCK)
+    return jnp.concat([block(end) for end in ends], axis=1)
 
 
 def window_mask(library: Any, bias: Any, queries: int, keys: int) -> Any:
@@ -51,32 +59,37 @@ def window_mask(library: Any, bias: Any, queries: int, keys: int) -> Any:
     return library.where(is_seen, bias[:, None, distance % WINDOW], -jnp.inf)
 
 
-def copied_windows(library: Any, x: Any) -> Any:
-    blocks, reach = x.reshape(len(x), -1, BLOCK, x.shape[2]), WINDOW // BLOCK
+def copied_windows(library: Any, x: Any, block: int) -> Any:
+    blocks, reach = x.reshape(len(x), -1, block, x.shape[2]), WINDOW // block
     count = blocks.shape[1] - reach
     return library.concat([blocks[:, start : start + count] for start in range(reach + 1)], axis=2)
 
 
-def strided_windows(_: Any, x: Any) -> Any:
-    return x.unfold(1, WINDOW + BLOCK, BLOCK).mT
+def strided_windows(_: Any, x: Any, block: int) -> Any:
+    return x.unfold(1, WINDOW + block, block).mT
 
 
-def local_attention(library: Any, attend: Form, windows: Form, *inputs: Any) -> Any:
+def local_attention(library: Any, attend: Form, windows: Form, block: int, *inputs: Any) -> Any:
     """Each block of queries meets only the keys near it. The first ones have fewer before them."""
     q, k, v, bias = inputs
     heads, _, depth = q.shape
     mask = partial(window_mask, library, bias)
     first = attend(*(x[:, None, :WINDOW] for x in (q, k, v)), mask(WINDOW, WINDOW))
-    blocks = q[:, WINDOW:].reshape(heads, -1, BLOCK, depth)
-    rest = attend(blocks, windows(library, k), windows(library, v), mask(BLOCK, WINDOW + BLOCK))
+    blocks = q[:, WINDOW:].reshape(heads, -1, block, depth)
+    rest = attend(
+        blocks, *(windows(library, x, block) for x in (k, v)), mask(block, WINDOW + block)
+    )
     return library.concat([first[:, 0], rest.reshape(heads, -1, depth)], axis=1)
 
 
-TORCH_LOCAL: list[Form] = [
-    partial(local_attention, torch, functional.scaled_dot_product_attention, windows)
-    for windows in (copied_windows, strided_windows)
-]
-JAX_LOCAL = partial(local_attention, jnp, jax_attention, copied_windows)
+def local_forms(library: Any, attend: Form, windows: Form) -> list[Form]:
+    return [partial(local_attention, library, attend, windows, block) for block in (32, 64, 128)]
+
+
+TORCH_COPIED = local_forms(torch, functional.scaled_dot_product_attention, copied_windows)
+TORCH_STRIDED = local_forms(torch, functional.scaled_dot_product_attention, strided_windows)
+TORCH_LOCAL = TORCH_COPIED + TORCH_STRIDED
+JAX_LOCAL = local_forms(jnp, jax_attention, copied_windows)
 
 
 @cache
@@ -84,7 +97,7 @@ def window_blocks(tokens: int) -> Any:
     def is_seen(_batch: Any, _head: Any, i: Any, j: Any) -> Any:
         return (j <= i) & (i - j < WINDOW)
 
-    return create_block_mask(is_seen, None, None, tokens, tokens, "cpu", BLOCK)
+    return create_block_mask(is_seen, None, None, tokens, tokens, "cpu", FLEX_BLOCK)
 
 
 def flex_local_attention(q: Any, k: Any, v: Any, bias: Any) -> Any:
@@ -108,9 +121,29 @@ def jax_layer_norm(x: Any, gain: Any, bias: Any) -> Any:
     return jax.nn.standardize(x, epsilon=1e-5) * gain + bias
 
 
-def nearest_centre(x: Any, centres: Any) -> Any:
-    """With the square expanded, so that the work is a matrix product."""
-    return ((centres * centres).sum(1) / 2 - x @ centres.T).argmin(1)
+def torch_distances(x: Any, centres: Any) -> Any:
+    """With the square expanded, so that the work is a matrix product, and without x's own term."""
+    return torch.addmm((centres * centres).sum(1) / 2, x, centres.T, alpha=-1)
+
+
+def jax_distances(x: Any, centres: Any) -> Any:
+    return (centres * centres).sum(1) / 2 - x @ centres.T
+
+
+def nearest_centre(library: Any, distances: Form) -> list[Form]:
+    def by_argmin(x: Any, centres: Any) -> Any:
+        return distances(x, centres).argmin(1)
+
+    def by_minima(x: Any, centres: Any) -> Any:
+        """Two plain minima can be faster than one argmin."""
+        found, count = distances(x, centres), len(centres)
+        is_least = found == library.amin(found, 1, keepdims=True)
+        return library.amin(library.where(is_least, library.arange(float(count)), count), 1)
+
+    return [by_argmin, by_minima]
+
+
+TORCH_NEAREST = nearest_centre(torch, torch_distances)
 
 
 def harris(image: Any) -> Any:
@@ -167,17 +200,17 @@ def lstm(batch: int) -> Baseline:
 BASELINES = [
     baseline("attention", torch_attention, jax_attention),
     baseline("causal_attention", partial(torch_attention, is_causal=True), jax_causal_attention),
-    Baseline("local_attention", TORCH_LOCAL, [*TORCH_LOCAL, flex_local_attention], [JAX_LOCAL]),
+    Baseline("local_attention", TORCH_LOCAL, [*TORCH_LOCAL, flex_local_attention], JAX_LOCAL),
     Baseline(
         "local_attention",
         [gradient(torch.func.vjp, form) for form in TORCH_LOCAL],
-        [gradient(torch.func.vjp, TORCH_LOCAL[0])],  # it gets the strided form wrong
-        [gradient(jax.vjp, JAX_LOCAL)],
+        [gradient(torch.func.vjp, form) for form in TORCH_COPIED],  # it gets the strided ones wrong
+        [gradient(jax.vjp, form) for form in JAX_LOCAL],
         is_gradient=True,
     ),
     baseline("softmax", lambda x: x.softmax(1), jax.nn.softmax),
     baseline("layer_norm", torch_layer_norm, jax_layer_norm),
-    baseline("nearest_centre", nearest_centre, nearest_centre),
+    Baseline("nearest_centre", TORCH_NEAREST, TORCH_NEAREST, nearest_centre(jnp, jax_distances)),
     baseline("harris", harris, harris),
     baseline(
         "embedding_bag",

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 WORKLOADS = {path.stem: path for path in sorted(ROOT.glob("bench/workloads/*.tx"))}
 PROGRAMS = {path.stem: path for path in sorted(ROOT.glob("bench/programs/*.tx"))}
 TURN_SECONDS = 0.05
+RESULT_VARIABLE = "TEXC_BENCH_RESULT"
 
 
 @dataclass
@@ -45,19 +47,31 @@ class Python:
             # The shared one may hold code that was made without vectors.
             "TORCHINDUCTOR_CACHE_DIR": str(self.build / "peers/inductor"),
             **{f"{name}_NUM_THREADS": str(threads) for name in ("HL", "OMP", "OPENBLAS", "MKL")},
-            # malloc keeps what is freed, so that nobody's temporaries cost page faults.
+            # malloc keeps what is freed, so that nobody's temporaries cost page faults. Only its
+            # main arena can keep a large block, and XLA allocates on other threads.
+            "MALLOC_ARENA_MAX": "1",
             "MALLOC_MMAP_MAX_": "0",
             "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
         }
         # conda-forge's PyTorch keeps SLEEF apart, and torch.compile needs it to use vectors.
         if (sleef := self.path.parents[1] / "lib/libsleef.so.3").exists():
             settings["LD_PRELOAD"] = str(sleef.resolve())
-        return subprocess.check_output(
-            [str(word) for word in (self.path, ROOT / "bench" / script, *arguments)],
-            env=os.environ | settings,
-            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
-            text=True,
-        ).strip()
+        with tempfile.NamedTemporaryFile("r") as result:
+            subprocess.check_call(
+                [str(word) for word in (self.path, ROOT / "bench" / script, *arguments)],
+                env=os.environ | settings | {RESULT_VARIABLE: result.name},
+                preexec_fn=lambda: os.sched_setaffinity(0, allowed),
+                stdout=sys.stderr,
+            )
+            return result.read()
+
+
+def hand_back(result: str) -> None:
+    """To the `Python` that ran this script, if any. Peers print their warnings among the output."""
+    if path := os.environ.get(RESULT_VARIABLE):
+        Path(path).write_text(result)
+    else:
+        print(result)
 
 
 def description(file: Path) -> str:

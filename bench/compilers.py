@@ -16,9 +16,9 @@ from typing import Any
 import halide as hl
 import jax
 import numpy as np
-from common import TURN_SECONDS, WORKLOADS, Texc, markdown_table, say
+from common import TURN_SECONDS, WORKLOADS, Texc, hand_back, markdown_table, say
 from formulations import FORMULATIONS, Formulation
-from turns import THREADS, aligned, check, turn_ms
+from turns import THREADS, aligned, check, fastest, turn_ms
 
 AUTOSCHEDULERS = ["Adams2019", "Mullapudi2016", "Li2018"]
 
@@ -92,12 +92,11 @@ def jax_candidates(form: Formulation, inputs: list[Any]) -> Iterator[CompiledRiv
         yield compile_jax(lambda first: form.jax(first, inputs[1]), inputs[:1])
 
 
-def fastest(candidates: Iterator[CompiledRival], expected: Any) -> CompiledRival:
-    def checked_ms(compiled: CompiledRival) -> float:
-        check(compiled.label, compiled.call(), expected)
-        return turn_ms(compiled.call)
-
-    return min(candidates, key=checked_ms)
+def best(candidates: Iterator[CompiledRival], expected: Any) -> CompiledRival:
+    by_call = {candidate.call: candidate for candidate in candidates}
+    for call, candidate in by_call.items():
+        check(candidate.label, call(), expected)
+    return by_call[fastest(list(by_call))]
 
 
 def make_data(texc: Texc, file: Path) -> tuple[list[Any], Any]:
@@ -117,8 +116,8 @@ def race(texc: Texc, name: str, rounds: int, beam: str) -> list[str]:
     form, file = FORMULATIONS[name], WORKLOADS[name]
     (first, second), expected = make_data(texc, file)
     inputs = [aligned(first), aligned(second.transpose(form.constant_axes or range(second.ndim)))]
-    halide = fastest(halide_candidates(form, inputs, expected, beam), expected)
-    xla = fastest(jax_candidates(form, inputs), expected)
+    halide = best(halide_candidates(form, inputs, expected, beam), expected)
+    xla = best(jax_candidates(form, inputs), expected)
     turns = []
     for _ in range(rounds):
         ours = texc.bench(file, f"--threads={THREADS}", f"--time={TURN_SECONDS}")
@@ -144,9 +143,9 @@ def main() -> None:
     rows = [race(texc, name, int(rounds), beam) for name in FORMULATIONS if name in chosen]
     heading = ["Workload", "Best autoscheduler", "Halide's time", "JAX's time"]
     heading += ["Halide's compile time", "JAX's compile time"]
-    print(markdown_table(heading, rows, text_columns=2))
-    print(
-        f"\nEach is over texc's, on {THREADS} threads. "
+    hand_back(
+        f"{markdown_table(heading, rows, text_columns=2)}\n\n"
+        f"Each is over texc's, on {THREADS} threads. "
         f"Halide {version('halide')} gets the best of three autoschedulers "
         f"(Adams2019 with a beam of {beam}), "
         "and its compile time is that one's search and code generation. "

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pytblis
 from cases import CASES, Case
+from common import hand_back
 from turns import THREADS, Call, aligned, check, take_turns
 
 import texc
@@ -50,4 +51,4 @@ def race(case: Case, rounds: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     pytblis.set_num_threads(THREADS)
-    print(json.dumps(race(CASES[sys.argv[2]], int(sys.argv[1]))))
+    hand_back(json.dumps(race(CASES[sys.argv[2]], int(sys.argv[1]))))

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import ROOT, markdown_table, median_ms
+from common import ROOT, hand_back, markdown_table, median_ms
 
 import texc
 
@@ -112,4 +112,4 @@ if __name__ == "__main__":
     build, threads = arguments.build.resolve(), arguments.threads
     crowded = on_one_cpu()  # first, while the pool has no threads on other CPUs
     rows = [*call_costs(build), from_python(build, threads), ahead_of_time(build, threads), crowded]
-    print(markdown_table(["Call", "Time"], rows))
+    hand_back(markdown_table(["Call", "Time"], rows))

@@ -83,11 +83,7 @@ FORMULATIONS = {
     "conv7x7_stem": Formulation(
         halide_convolution(7, 2, 3), lambda a, k: jax_convolution(a, k, stride=2), (0, 1, 2, 3)
     ),
-    "conv_depthwise": Formulation(
-        halide_convolution(3, 1, None),
-        jax_depthwise,
-        (0, 1, 2),
-    ),
+    "conv_depthwise": Formulation(halide_convolution(3, 1, None), jax_depthwise, (0, 1, 2)),
     "gemm_1024": Formulation(halide_matmul, lambda a, b: a @ b),
     "gemm_batched": Formulation(halide_scores, lambda a, b: a @ b.swapaxes(1, 2)),
 }

@@ -11,9 +11,10 @@ import jax
 import numpy as np
 import torch
 from baselines import BASELINES, Baseline, Form
-from common import PROGRAMS, description, markdown_table, milliseconds, say
+from common import PROGRAMS, description, hand_back, markdown_table, milliseconds, say
+from torch._dynamo import config as dynamo_config
 from torch._inductor.cpu_vec_isa import pick_vec_isa
-from turns import THREADS, Call, aligned, check, take_turns, turn_ms
+from turns import THREADS, Call, aligned, check, fastest, take_turns
 
 import texc
 
@@ -60,6 +61,7 @@ def rival_calls(baseline: Baseline, inputs: list[Any]) -> dict[str, list[Call]]:
 
 def race(baseline: Baseline, rounds: int) -> Row:
     say(f"{baseline.program}, against PyTorch and JAX")
+    torch.compiler.reset()
     start = time.perf_counter()
     kernel = texc.compile(PROGRAMS[baseline.program], sizes=baseline.sizes, threads=THREADS)
     if baseline.is_gradient:
@@ -73,7 +75,7 @@ def race(baseline: Baseline, rounds: int) -> Row:
         for call in forms:
             check(label, call(), expected)
         if forms:
-            calls[label] = min(forms, key=turn_ms)
+            calls[label] = fastest(forms)
     return Row(baseline, compile_ms, take_turns(calls, rounds))
 
 
@@ -94,14 +96,15 @@ def main() -> None:
     if not pick_vec_isa():
         sys.exit("torch.compile cannot use vectors here, so the race would not be fair")
     torch.set_num_threads(THREADS)
+    dynamo_config.fail_on_recompile_limit_hit = True  # else it would quietly run eagerly
     texc.compile("X: f32[1]; Y[i] = X[i] + 1")  # so that no program pays for LLVM's start
     rows = [race(baseline, int(rounds)) for baseline in BASELINES if baseline.program in chosen]
     heading = ["Program", "Shape", *RIVALS, "texc", "Speed-up", "texc's compile"]
     mean = geometric_mean(row.speed_up for row in rows)
     last = ["Geometric mean", "", "", "", "", "", f"**{mean:.2f}x**", ""]
-    print(markdown_table(heading, [*map(cells, rows), last], text_columns=2))
-    print(
-        f"\nTimes are in ms, on {THREADS} threads, "
+    hand_back(
+        f"{markdown_table(heading, [*map(cells, rows), last], text_columns=2)}\n\n"
+        f"Times are in ms, on {THREADS} threads, "
         f"with PyTorch {torch.__version__} and JAX {jax.__version__}."
     )
 

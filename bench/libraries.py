@@ -43,6 +43,9 @@ def race_once(texc: Texc, file: Path, rivals: list[str], *options: object) -> Ra
     if others[0]["status"] != "ok":
         sys.exit(f"{file}: {rivals[0]} did not run: {others[0]['remark']}")
     timed = [rival for rival in others if rival["status"] == "ok"]
+    for rival in timed:
+        if rival["unfair"]:
+            sys.exit(f"{file}: the race with {rival['name']} is not fair: {rival['unfair']}")
     best = min(timed, key=lambda rival: rival["min_ms"])
     return RaceResult(
         ours["min_ms"],

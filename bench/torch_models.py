@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from common import ROOT, Python, markdown_table, milliseconds, say, threads_text
+from common import ROOT, Python, hand_back, markdown_table, milliseconds, say, threads_text
 from figures import COUNTS, publish
 from torch import nn
 from torch._inductor import config as inductor_config
@@ -203,18 +203,17 @@ def main() -> None:
     option("--threads", type=int, nargs="+", choices=range(1, THREADS + 1), default=COUNTS)
     option("--only", nargs="+", choices=CASES, help="only these cases, and only printed")
     option("--build", type=Path, default=ROOT / "build", help="texc's build folder")
-    option("--results", type=Path, help=argparse.SUPPRESS)  # of one number of threads
+    option("--child", action="store_true", help=argparse.SUPPRESS)  # for one number of threads
     arguments = parser.parse_args()
     names = arguments.only or list(CASES)
-    if arguments.results:
-        arguments.results.write_text(json.dumps(race_all(names)))
+    if arguments.child:
+        hand_back(json.dumps(race_all(names)))
         return
     python, results = Python(Path(sys.executable), arguments.build.resolve()), {}
     try:
         for threads in arguments.threads:
-            with tempfile.NamedTemporaryFile() as file:
-                python(Path(__file__).name, threads, "--results", file.name, "--only", *names)
-                results[threads] = json.load(file)
+            found = python(Path(__file__).name, threads, "--child", "--only", *names)
+            results[threads] = json.loads(found)
     except subprocess.CalledProcessError as error:
         sys.exit(error.returncode)
     publish(None if arguments.only else ROOT / "docs/pytorch.md", "models", report(results, names))

@@ -53,3 +53,9 @@ def take_turns(calls: Mapping[str, Call], rounds: int) -> dict[str, float]:
     """Each one's best turn, since another process can take a CPU for the whole of one."""
     times = [[turn_ms(call) for call in calls.values()] for _ in range(rounds)]
     return dict(zip(calls, map(min, zip(*times, strict=True)), strict=True))
+
+
+def fastest(calls: list[Call]) -> Call:
+    """Of one contestant's forms. They take several turns, so that a slow spell rules none out."""
+    times = [(turn_ms(call), number) for _ in range(3) for number, call in enumerate(calls)]
+    return calls[min(times)[1]]
