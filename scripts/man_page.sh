@@ -4,6 +4,7 @@ set -euo pipefail
 texc=$1
 
 # A help text in roff: an indented line is a list item or an example, and "word:" is a heading.
+# A wrapped line begins with \&, since roff would take one such as ".so" for a request.
 roff() {
     "$texc" "$@" --help | sed -E '
         s/\\/\\e/g; s/-/\\-/g
@@ -12,15 +13,16 @@ roff() {
         s/^([a-z])([a-z]+):$/.SS \u\1\2/
         s/^  (texc .*)/.EX\n\1\n.EE/
         s/^  (\\-[^ ]+ [^ ]+)$/.TP\n.B \1/
+        s/^  ([a-z]+) +([A-Z])/.TP\n.B \1\n\2/
         s/^  ([^ ]+( [^ ]+)?) +/.TP\n.B \1\n/
-        s/^ +//'
+        s/^ +/\\\&/'
 }
 
 {
     echo ".TH TEXC 1 \"\" \"$("$texc" --version)\""
     printf '%s\n' '.SH NAME' 'texc \- a tensor-expression compiler' '.SH DESCRIPTION'
     roff
-    for command in $("$texc" --help | sed -nE '/^examples/q; s/^  ([a-z]+)  +.*/\1/p'); do
+    for command in $("$texc" --help | sed -nE 's/^  ([a-z]+) +[A-Z].*/\1/p'); do
         echo ".SH TEXC ${command^^}"
         roff "$command"
     done

@@ -7,7 +7,9 @@ cmake --install "$subject" --component Unspecified --prefix "$scratch/elsewhere"
 mv elsewhere prefix
 prefix/bin/texc run "$root/examples/matmul.tx" --check
 [[ $(prefix/bin/texc bench "$root/examples/matmul.tx" --vs naive --time 0.01 --csv) == *,naive,ok,* ]]
-grep -q '^.SH TEXC RUN' prefix/share/man/man1/texc.1
+manual=prefix/share/man/man1/texc.1
+[[ $(grep -c '^.SH TEXC ' $manual) == $(prefix/bin/texc --help | grep -c '^  texc ') ]]
+[[ $(grep '^[.]' $manual | grep -cvE '^[.](TH|SH|SS|PP|TP|B|EX|EE)\b') == 0 ]]
 
 cp -r "$root/tests/install/consumer" .
 cp consumer/main.c consumer/main.cpp
