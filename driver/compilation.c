@@ -12,7 +12,7 @@
 #include "driver/watch.h"
 #include "ir/names.h"
 #include "passes/analysis.h"
-#include "passes/schedule/program.h"
+#include "passes/schedule/scheduler.h"
 #include "runtime/runtime.h"
 
 static void mark_kept_stages(Program *program, NameList names) {

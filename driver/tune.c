@@ -8,7 +8,7 @@
 #include "driver/load.h"
 #include "driver/watch.h"
 #include "ir/arithmetic.h"
-#include "passes/schedule/program.h"
+#include "passes/schedule/scheduler.h"
 
 #define WINNING_RATIO 0.98
 #define LEAST_TURN_SECONDS 200e-6
@@ -177,7 +177,8 @@ static bool search(Tuner *self, int candidates, int *winners) {
     for (int k = 1; k < candidates && rt_seconds() + 2 * cost < self->deadline; k++) {
         double start = rt_seconds();
         for (int stage = 0; stage < self->stages; stage++)
-            choices[stage] = k < self->scheduled->stages.items[stage].to_time ? k : 0;
+            choices[stage] =
+                k < self->scheduled->stages.items[stage].candidates.schedules.count ? k : 0;
         const double *scores = challenge(self, choices);
         for (int stage = 0; stage < self->stages; stage++)
             if (choices[stage] > 0 &&
@@ -217,7 +218,7 @@ TrialList tune_schedules(const Compilation *compilation, ScheduledProgram *sched
     add_schedules_to_time(scheduled);
     int candidates = 1;
     EACH (stage, scheduled->stages)
-        candidates = (int)max64(candidates, stage->to_time);
+        candidates = (int)max64(candidates, stage->candidates.schedules.count);
     self->ratios = NEW_ARRAY(context, double, (self->stages + 1) * MOST_ROUNDS);
     self->turn_seconds = fmax(LEAST_TURN_SECONDS,
                               fmin(MOST_TURN_SECONDS, seconds / (4.0 * MOST_ROUNDS * candidates)));

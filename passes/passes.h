@@ -27,7 +27,7 @@ typedef struct {
     TestOptions testing;
 } PassOptions;
 
-typedef struct ScheduledProgram ScheduledProgram; // in schedule/program.h
+typedef struct ScheduledProgram ScheduledProgram; // in schedule/scheduler.h
 
 // These change the program in place. Constant inputs must already be marked.
 // Runs the passes that do not depend on the target.

@@ -5,7 +5,7 @@
 #include "ir/recurrence.h"
 #include "ir/verify.h"
 #include "passes/rewrites.h"
-#include "passes/schedule/program.h"
+#include "passes/schedule/scheduler.h"
 
 // The reasons to skip a pass.
 enum { NEVER = 0, AS_WRITTEN = 1, PRECISE = 2, NO_FMA = 4, BF16 = 8 };

@@ -12,7 +12,7 @@
 #include "bench/model/timings.h"
 #include "driver/load.h"
 #include "frontend/frontend.h"
-#include "passes/schedule/cost.h"
+#include "ir/arithmetic.h"
 #include "passes/schedule/search.h"
 
 enum { ROUNDS = 11, WARM_RUNS = 2, MAX_DRAWS = 400 };
@@ -23,7 +23,7 @@ typedef struct {
     LoadedImage loaded;
     RtTable table;
     RtWorkspaces workspaces;
-    double seconds[ROUNDS];
+    LIST(double) seconds; // of each turn
 } Contender;
 
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct {
 } Request;
 
 static void add_if_new(Context *context, StageRace *race, const Nest *nest, Schedule schedule) {
-    schedule.cycles = total_cycles(nest, &schedule, tile_cost(nest, &schedule).cycles);
+    schedule.cycles = estimated_cycles(nest, &schedule);
     EACH (timed, race->timed)
         if (timed->schedule.cycles == schedule.cycles)
             return;
@@ -47,7 +47,7 @@ static Schedule changed(const Nest *nest, Schedule schedule, uint64_t *seed) {
         int v = (int)random_between(seed, 0, nest->vars.count - 1);
         int a = (int)random_between(seed, 0, min64(MAX_PACKS, nest->accesses.count) - 1);
         int64_t tiles = tile_count(nest, &schedule, v), kind = random_between(seed, 0, 5);
-        if (kind < 3)
+        if (kind < 3 && !is_unblocked(nest, v))
             schedule.block[v] =
                 schedule.tile[v] *
                 ceil_div(tiles, 1L << random_between(seed, 0, (int64_t)log2((double)tiles) + 1));
@@ -65,7 +65,7 @@ static void choose_schedules(const Request *request, StageRace *race) {
     Context *context = request->context;
     LIST(TimedSchedule) found = {0};
     EACH (nest, race->nests) {
-        ScheduleList schedules = find_schedules_to_time(*nest, request->threads);
+        ScheduleList schedules = find_schedules_to_time(*nest);
         EACH (schedule, schedules) {
             if (race->timed.count <
                 request->count / 2 * (nest - race->nests.items + 1) / race->nests.count)
@@ -99,7 +99,7 @@ static void load(StageRace *race, TimedSchedule *timed, Contender *contender) {
 }
 
 typedef struct {
-    float *elements;
+    void *elements;
     size_t bytes;
 } Allocation;
 
@@ -109,13 +109,15 @@ static void release_allocation(void *allocation) {
 
 static void *new_elements(Context *context, const Tensor *tensor) {
     Allocation *allocation = NEW(context, Allocation);
-    allocation->bytes = (size_t)tensor->size * sizeof(float);
+    allocation->bytes = (size_t)tensor_bytes(tensor);
     allocation->elements = rt_allocate(allocation->bytes);
     if (!allocation->elements)
         fail(context, FAULT_MEMORY, NULL, "out of memory");
     defer(context, release_allocation, allocation);
     for (int64_t i = 0; i < tensor->size; i++)
-        allocation->elements[i] = (float)(i * 7919 % 1009) / 505 - 1;
+        store_scalar(tensor->type, allocation->elements, i,
+                     is_float(tensor->type) ? (Scalar){.real = (double)(i * 7919 % 1009) / 505 - 1}
+                                            : (Scalar){.integer = i});
     return allocation->elements;
 }
 
@@ -129,10 +131,6 @@ static double take_turn(Contender *contender, const RtCall *call) {
         for (int i = 0; i < batch; i++, runs++)
             rt_run(&contender->table, &contender->workspaces, call);
     return (now - start) / runs;
-}
-
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 static void time_stage(void *argument) {
@@ -158,11 +156,11 @@ static void time_stage(void *argument) {
 
     for (int round = 0; round < ROUNDS; round++)
         for (int i = 0; i < count; i++)
-            contenders[i].seconds[round] =
-                take_turn(&contenders[i], &(RtCall){.inputs = inputs, .outputs = &output});
+            PUSH(context, contenders[i].seconds,
+                 take_turn(&contenders[i], &(RtCall){.inputs = inputs, .outputs = &output}));
     for (int i = 0; i < count; i++) {
-        qsort(contenders[i].seconds, ROUNDS, sizeof(double), compare_doubles);
-        race->timed.items[i].cycles = contenders[i].seconds[ROUNDS / 2] * 1e9 *
+        SORT_BY(context, contenders[i].seconds, seconds, *seconds);
+        race->timed.items[i].cycles = contenders[i].seconds.items[ROUNDS / 2] * 1e9 *
                                       race->compilation.passes.target.core.gigahertz;
     }
     print_race(race);

@@ -45,14 +45,13 @@ static double penalty(double error, double weight) {
 }
 
 static double estimate(const TimedSchedule *timed) {
-    const Schedule *schedule = &timed->schedule;
-    return total_cycles(timed->nest, schedule, tile_cost(timed->nest, schedule).cycles);
+    return estimated_cycles(timed->nest, &timed->schedule);
 }
 
 static Score score(const StageRace *race) {
     int count = (int)min64(race->timed.count, MAX_SCHEDULES), chosen = 0;
-    double estimated[MAX_SCHEDULES] = {0}, measured[MAX_SCHEDULES] = {0}, weights[MAX_SCHEDULES],
-           best = INFINITY;
+    double estimated[MAX_SCHEDULES] = {0}, measured[MAX_SCHEDULES] = {0}, weights[MAX_SCHEDULES];
+    double best = INFINITY;
     for (int i = 0; i < count; i++) {
         estimated[i] = log(fmin(estimate(&race->timed.items[i]), 10 * race->timed.items[i].cycles));
         measured[i] = log(race->timed.items[i].cycles);

@@ -20,11 +20,11 @@ StageRace *new_race(Context *context, const char *source, const char *cpu, int t
     begin_compilation(compilation);
     simplify_compilation(compilation);
     race->scheduled = schedule_program(compilation->program, &compilation->passes);
-    if (compilation->program->stages.count != 1)
+    if (race->scheduled->stages.count != 1)
         return NULL;
     Scheduler scheduler = race->scheduled->scheduler;
     scheduler.setting.costs = costs;
-    race->nests = nests_of(&scheduler, compilation->program->stages.items[0]);
+    race->nests = nests_of(&scheduler, race->scheduled->stages.items->stage);
     return race;
 }
 
@@ -85,6 +85,8 @@ static bool read_schedule(const Nest *nest, char *rest, TimedSchedule *timed) {
             return false;
         schedule->tile[v] = next_number(&rest);
         schedule->block[v] = next_number(&rest);
+        if (schedule->tile[v] < 1 || schedule->block[v] < schedule->tile[v])
+            return false;
     }
     return !rest;
 }

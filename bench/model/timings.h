@@ -5,12 +5,13 @@
 //     CYCLES LANES WORKERS PACKS VECTOR SHARED NAME:TILE:BLOCK...
 //
 // The program has one stage. Each line after it is a schedule, with its loops outermost first.
-// PACKS has a digit for the Packing of each operand, and SHARED is - if there is none.
+// PACKS has a digit for the Packing of each operand, and then p if blocks prefetch. SHARED is - if
+// there is none.
 #ifndef TEXC_BENCH_MODEL_TIMINGS_H
 #define TEXC_BENCH_MODEL_TIMINGS_H
 
 #include "driver/compilation.h"
-#include "passes/schedule/program.h"
+#include "passes/schedule/scheduler.h"
 
 typedef struct {
     const Nest *nest;
@@ -23,7 +24,7 @@ typedef struct {
     const char *source;
     Compilation compilation;
     ScheduledProgram *scheduled;
-    NestList nests; // which point to `costs`
+    NestList nests; // they point to the constants that new_race was given
     LIST(TimedSchedule) timed;
 } StageRace;
 

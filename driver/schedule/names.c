@@ -29,9 +29,9 @@ ChoiceNames name_vars(Context *context, VarList vars) {
 ChoiceNames name_packs(const Nest *nest) {
     ChoiceNames names = {0};
     Map taken = {0};
-    for (int a = 0; a < MAX_PACKS && a < nest->accesses.count; a++) {
+    for (int a = 0; a < pack_count(nest); a++) {
         const Access *access = &nest->accesses.items[a];
-        bool can_pack = access->can_pack && role_of(nest->stage) == ROLE_STEP;
+        bool can_pack = access->can_pack && nest->role == ROLE_STEP;
         PUSH(nest->context, names,
              can_pack ? claim_name(nest->context, &taken, access->tensor->name) : NULL);
     }

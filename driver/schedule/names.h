@@ -2,7 +2,7 @@
 #ifndef TEXC_DRIVER_SCHEDULE_NAMES_H
 #define TEXC_DRIVER_SCHEDULE_NAMES_H
 
-#include "passes/schedule/program.h"
+#include "passes/schedule/scheduler.h"
 
 // NULL stands for what cannot be named.
 typedef LIST(const char *) ChoiceNames;

@@ -56,13 +56,12 @@ static void check_heading(Field root, const char *wanted) {
 typedef struct {
     Field field;
     const Nest *nest;
-    int threads;
     Candidates searched, found;
 } VariantTrial;
 
 static void try_variant(void *argument) {
     VariantTrial *self = argument;
-    self->found = follow_stage(self->field, self->nest, self->threads, self->searched);
+    self->found = follow_stage(self->field, self->nest, self->searched);
 }
 
 // Without a "variant", it is the cheapest that the choices fit. If none does, the first says why.
@@ -79,11 +78,7 @@ static Candidates follow_variants(Field field, const Scheduler *scheduler,
 
     Candidates best = {0};
     for (int i = nests.count - 1; i >= 0; i--) {
-        VariantTrial trial = {
-            .field = field,
-            .nest = nests.items[i],
-            .threads = threads_for(scheduler->options, stage->stage, role_of(stage->stage)),
-            .searched = stage->candidates};
+        VariantTrial trial = {field, nests.items[i], .searched = stage->candidates};
         const Fault *fault = attempt(context, try_variant, &trial);
         if (fault && (fault->kind != FAULT_INPUT || (i == 0 && !best.nest)))
             pass_on(context, fault);
@@ -103,11 +98,12 @@ void follow_schedule(const Compilation *compilation, const char *json) {
     schedule_stages(scheduled, read_regions(field_member(root, "regions"), &scheduled->scheduler));
     ChoiceNames names = name_scheduled_stages(scheduled);
     FieldList fields = field_items(field_member(root, "stages"));
+    Map given = {0};
     EACH (field, fields) {
         check_keys(*field, LIST_OF(ChoiceNames, keys, COUNT_OF(keys)), "field");
         Field name = field_member(*field, "name");
         ScheduledStage *stage = &scheduled->stages.items[field_choice(name, names, "stage")];
-        if (stage->candidates.nest->choices)
+        if (!map_add(compilation->context, &given, stage))
             REFUSE_FIELD(name, "this stage is given twice");
         stage->candidates = follow_variants(*field, &scheduled->scheduler, stage);
     }

@@ -1,6 +1,8 @@
 #include "driver/schedule/stage.h"
 
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 #include "passes/schedule/search.h"
 
@@ -129,12 +131,17 @@ static void read_packs(const StageReader *self) {
     }
 }
 
-// `tile` is 0 where it is not chosen yet, and the lanes may run along any variable in `vectors`.
+// `tile` is 0 where it is not chosen yet, and the lanes may run along any one of `vectors`.
 static void check_tile(const StageReader *self, const int64_t *tile, VarSet vectors) {
     const Nest *nest = self->nest;
     double points = 1, accumulators = 1;
+    int lanes = nest->lanes;
     for (int v = 0; v < self->vars.count; v++) {
-        int64_t size = max64(has_var(vectors, v) ? tile[v] / nest->lanes : tile[v], 1);
+        int64_t size = max64(tile[v], 1);
+        if (has_var(vectors, v) && tile[v]) {
+            size /= lanes;
+            lanes = 1;
+        }
         points *= (double)size;
         accumulators *= v < nest->outputs || vectors == only_var(v) ? (double)size : 1;
     }
@@ -154,9 +161,9 @@ static void check_schedule(const StageReader *self, const Schedule *schedule, Ca
                      "this must be a multiple of the tile, %" PRId64 ", or the extent, %" PRId64,
                      schedule->tile[uneven], nest->extent[uneven]);
     check_tile(self, schedule->tile, only_var(schedule->vector));
-    double instructions = tile_instructions(nest, schedule), most = MAX_INSTRUCTIONS;
-    if (searched.schedules.items[0].vector >= 0)
-        most = fmax(most, 4 * tile_instructions(searched.nest, searched.schedules.items));
+    double instructions = tile_instructions(nest, schedule);
+    double most =
+        fmax(MAX_INSTRUCTIONS, 4 * tile_instructions(searched.nest, searched.schedules.items));
     if (instructions > most)
         REFUSE_FIELD(field_member(self->stage, "tile"),
                      "this makes about %.0f instructions, past the limit of %.0f", instructions,
@@ -167,7 +174,7 @@ static void check_schedule(const StageReader *self, const Schedule *schedule, Ca
                      "blocks; leave out the blocks of the reduction");
 }
 
-Candidates follow_stage(Field stage, const Nest *nest, int threads, Candidates searched) {
+Candidates follow_stage(Field stage, const Nest *nest, Candidates searched) {
     Choices *choices = NEW(stage.context, Choices);
     Nest *steered = duplicate(stage.context, nest, 1, sizeof *nest);
     steered->choices = choices;
@@ -182,13 +189,17 @@ Candidates follow_stage(Field stage, const Nest *nest, int threads, Candidates s
     read_vector(&reader);
     read_order(&reader);
     read_packs(&reader);
+    // A schedule does not say how a constant that kernels share is laid out.
+    if (strcmp(nest->variant, searched.nest->variant) == 0)
+        memcpy(choices->is_streamed, searched.nest->choices->is_streamed,
+               sizeof choices->is_streamed);
     choices->has_prefetch = field_member(stage, "prefetch").json != NULL;
     choices->fixed.prefetches = field_flag(field_member(stage, "prefetch"));
     Field workers = field_member(stage, "threads");
-    choices->fixed.workers = workers.json ? (int)field_integer(workers, 1, threads) : 0;
+    choices->fixed.workers = workers.json ? (int)field_integer(workers, 1, nest->threads) : 0;
 
     check_tile(&reader, choices->fixed.tile, ~choices->not_vector);
-    Candidates found = {steered, find_schedules(steered, role_of(nest->stage), threads)};
+    Candidates found = {steered, find_schedules(steered)};
     check_schedule(&reader, found.schedules.items, searched);
     return found;
 }

@@ -6,6 +6,6 @@
 
 // The schedules of `nest` that keep the stage's choices. `searched` are those that were found
 // without any.
-Candidates follow_stage(Field stage, const Nest *nest, int threads, Candidates searched);
+Candidates follow_stage(Field stage, const Nest *nest, Candidates searched);
 
 #endif

@@ -9,6 +9,7 @@
 #include "passes/recurrence/recurrence.h"
 #include "passes/rewrites.h"
 #include "passes/schedule/cost.h"
+#include "passes/schedule/scheduler.h"
 #include "passes/substitute.h"
 
 // Costs are in vector instructions for each element.

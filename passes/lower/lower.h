@@ -3,7 +3,7 @@
 #define TEXC_PASSES_LOWER_LOWER_H
 
 #include "passes/passes.h"
-#include "passes/schedule/schedule.h"
+#include "passes/schedule/scheduler.h"
 #include "passes/substitute.h"
 
 typedef struct KeyWriter KeyWriter;

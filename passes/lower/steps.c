@@ -6,7 +6,7 @@
 #include "passes/estimates.h"
 #include "passes/lower/lower.h"
 #include "passes/region/region.h"
-#include "passes/schedule/program.h"
+#include "passes/schedule/scheduler.h"
 
 static const char *function_name(const Planner *planner, const char *label) {
     char *name = format(planner->context, "stage%d_%.60s", planner->plan->functions.count, label);
@@ -152,7 +152,7 @@ static void add_region(Planner *planner, const ScheduledProgram *scheduled) {
 
 void plan_copy(Planner *planner, const Stage *stage) {
     if (var_points(stage->vars) > 0)
-        add_step(planner, schedule_step(&planner->scheduler, stage));
+        add_step(planner, (ScheduledStage){stage, schedule_stage(&planner->scheduler, stage), 0});
 }
 
 Plan *lower_program(const ScheduledProgram *scheduled) {

@@ -243,8 +243,7 @@ static double scheduled_cycles(Chooser *chooser, RegionChoice choice, bool is_tr
     double cycles = 0;
     EACH (stage, stages)
         if ((*stage)->region)
-            cycles +=
-                schedule_stage(chooser->scheduler, *stage, ROLE_STEP).schedules.items[0].cycles;
+            cycles += schedule_stage(chooser->scheduler, *stage).schedules.items[0].cycles;
     return cycles;
 }
 

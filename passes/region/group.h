@@ -11,7 +11,7 @@
 #define TEXC_PASSES_REGION_GROUP_H
 
 #include "passes/region/region.h"
-#include "passes/schedule/schedule.h"
+#include "passes/schedule/scheduler.h"
 
 // The scheduler's program, with the members of regions in the place of their stages. The regions
 // are `given`, or else chosen.

@@ -1,20 +1,12 @@
-#include "passes/schedule/choices.h"
-
+// Keeps the search to the parts of a schedule that are fixed.
 #include <string.h>
 
-const Choices *choices_of(const Nest *nest) {
-    static const Choices none;
-    return nest->choices ? nest->choices : &none;
-}
+#include "passes/schedule/search.h"
 
-bool is_block_fixed(const Nest *nest, int var) {
-    return choices_of(nest)->fixed.block[var] || is_unblocked(nest, var);
-}
+const Choices NO_CHOICES = {0};
 
 void impose_choices(const Nest *nest, Schedule *schedule) {
     const Choices *choices = nest->choices;
-    if (!choices)
-        return;
     const Schedule *fixed = &choices->fixed;
     for (int v = 0; v < nest->vars.count; v++) {
         if (fixed->tile[v])
@@ -41,7 +33,7 @@ bool is_whole_tiles(const Nest *nest, int var, int64_t values, int64_t tile) {
 }
 
 int find_uneven_block(const Nest *nest, const Schedule *schedule) {
-    for (int v = 0; nest->choices && v < nest->vars.count; v++)
+    for (int v = 0; v < nest->vars.count; v++)
         if (!is_whole_tiles(nest, v, nest->choices->fixed.block[v], schedule->tile[v]))
             return v;
     return -1;

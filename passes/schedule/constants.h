@@ -22,12 +22,11 @@
     ONE(partial_tile, 10)             /* more, for each tile */                                    \
     ONE(first_fill, 0.8)              /* share of the time of a first-level miss that counts */    \
     EACH_LEVEL(run, 0.05, 0.03, 0.06) /* latencies, until a run of misses is prefetched */         \
-    EACH_LEVEL(cluster, 0.12, 0.02, 0.03) /* more, if it is far from the others */                 \
-    EACH_LEVEL(runs, 32, 10, 24)          /* how many the prefetchers follow at once */            \
-    EACH_LEVEL(clusters, 20, 16, 16)      /* likewise */                                           \
-    EACH_LEVEL(lone_front, 0.005, 0.003,                                                           \
-               0.015)                    /* latencies a line, if all are read at one place */      \
-    ONE(in_flight, 24)                   /* misses that overlap without a prefetcher */            \
+    EACH_LEVEL(cluster, 0.12, 0.02, 0.03)       /* more, if it is far from the others */           \
+    EACH_LEVEL(runs, 32, 10, 24)                /* how many the prefetchers follow at once */      \
+    EACH_LEVEL(clusters, 20, 16, 16)            /* likewise */                                     \
+    EACH_LEVEL(lone_front, 0.005, 0.003, 0.015) /* latencies a line, if read at one place */       \
+    ONE(in_flight, 24)                          /* misses that overlap without a prefetcher */     \
     EACH_LEVEL(exposed, 0.02, 0.3, 0.25) /* share of memory time that computing cannot hide */     \
     ONE(unprefetched, 0.25)              /* more, if a pack's next panel is not prefetched */      \
     ONE(prefetch, 0.7)                   /* of the instruction */                                  \

@@ -2,22 +2,31 @@
 #ifndef TEXC_PASSES_SCHEDULE_COST_H
 #define TEXC_PASSES_SCHEDULE_COST_H
 
-#include <math.h>
-
 #include "passes/schedule/schedule.h"
 
 typedef struct {
-    double cycles;       // of the whole stage, were all its data in the first cache
-    double instructions; // of code, which is what compile time follows
-    int registers;
+    double cycles; // of the whole stage, were all its data in the first cache
+    int registers; // if the target has fewer, the cycles are a guess: one for each term
 } TileCost;
 
-// Depends on the vector, the tile, the order of the reduction and which operands are packed.
+// These depend on the vector, the tile, the order of the reduction and which operands are packed.
 TileCost tile_cost(const Nest *nest, const Schedule *schedule);
-// That cost of a tile with a vector, but for its instructions, which take long to count.
-TileCost tile_running_cost(const Nest *nest, const Schedule *schedule);
-// That cost's instructions, even if the tile needs too many registers.
+// The size of the code, which is what compile time follows.
 double tile_instructions(const Nest *nest, const Schedule *schedule);
+// What the search multiplies a schedule's cycles by, for that size.
+double code_penalty(const Nest *nest, const Schedule *schedule);
+
+// The elements that an access touches while each variable takes `box` neighbouring values.
+typedef struct {
+    double elements;
+    double runs, run_length; // pieces with no gap of a cache line, and the elements that each spans
+    int64_t run_spacing;     // the largest power of two that divides the distances between pieces
+    double rows;             // the pieces along the axis that has most, and their distance
+    int64_t row_stride;
+    double clusters; // groups of pieces that lie so close that a prefetcher takes them as one
+} Footprint;
+
+Footprint footprint_of(const Access *access, const int64_t *box);
 
 typedef struct {
     double misses[CACHE_LEVELS]; // cycles spent moving each level's misses, mostly hidden
@@ -31,20 +40,13 @@ MemoryCost memory_cost(const Nest *nest, const Schedule *schedule);
 // Of copying an operand once.
 double least_packing_cycles(const Nest *nest, const Schedule *schedule, const Access *access);
 
-// Smooth maximum (4-norm) of compute and memory time.
-static inline double overlapped_cycles(double compute, double memory) {
-    return sqrt(sqrt(compute * compute * compute * compute + memory * memory * memory * memory));
-}
-
 enum { LONG_RUN = 64 }; // lines
 
 // The cycles for each line of `bytes` that are read, in runs, from wherever they fit.
-double sweep_cycles(const Nest *nest, int workers, double bytes, double run_lines);
+double sweep_cycles(const Nest *setting, int workers, double bytes, double run_lines);
 
 // Computing hides only part of the time that lines take to come from beyond the core's caches.
-static inline double with_traffic(const Nest *setting, double compute, double moving) {
-    return overlapped_cycles(compute, moving) + setting->costs->exposed[1] * fmin(compute, moving);
-}
+double with_traffic(const Nest *setting, double compute, double moving);
 
 // For a rewrite that has no stages to schedule yet: the time for these scalar operations, and for
 // reading or writing these elements in order, out of `resident` elements that compete for the
@@ -53,5 +55,9 @@ double roofline_cycles(const Nest *setting, double operations, double elements, 
 
 // The time from start to end, with the schedule's workers.
 double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycles);
+
+static inline double estimated_cycles(const Nest *nest, const Schedule *schedule) {
+    return total_cycles(nest, schedule, tile_cost(nest, schedule).cycles);
+}
 
 #endif

@@ -4,6 +4,7 @@
 #include "ir/print/print.h"
 #include "ir/print/spelling.h"
 #include "passes/schedule/cost.h"
+#include "passes/schedule/scheduler.h"
 
 enum { MAX_SHOWN = 5 }; // of the candidates that were not taken
 
@@ -72,13 +73,12 @@ const char *explain_schedule(Candidates candidates, int chosen) {
         append(context, &text, "%s >= 0: %s\n", index_text(context, condition->index),
                methods[resolve_condition(nest, schedule, condition).method]);
 
-    TileCost tile = tile_cost(nest, schedule);
     MemoryCost memory = memory_cost(nest, schedule);
     append(context, &text,
            "estimate %.3g cycles: instructions %.3g, misses in L1 %.3g, L2 %.3g, L3 %.3g, "
            "waiting %.3g, packing %.3g",
-           schedule->cycles, tile.cycles, memory.misses[0], memory.misses[1], memory.misses[2],
-           memory.waiting, memory.packing);
+           schedule->cycles, tile_cost(nest, schedule).cycles, memory.misses[0], memory.misses[1],
+           memory.misses[2], memory.waiting, memory.packing);
     if (memory.streaming > 0)
         append(context, &text, ", streaming %.3g", memory.streaming);
     append(context, &text, "\n");

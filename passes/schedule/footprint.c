@@ -1,5 +1,5 @@
 // The shape in memory of what an access touches.
-#include "passes/schedule/nest.h"
+#include "passes/schedule/cost.h"
 
 enum { CLUSTER_GAP_BYTES = 1024 };
 

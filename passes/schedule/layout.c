@@ -42,12 +42,12 @@ const Nest *with_common_layout(const Nest *nest) {
     int last = nest->vars.count - 1;
     if (has_var(constant->uses, last) && nest->extent[last] >= STREAMS)
         fixed->tile[last] = STREAMS;
-    choices->streamed = constant;
     fixed->tile[vector] = nest->lanes * min64(nest->target->registers / REGISTERS_PER_VECTOR,
                                               nest->extent[vector] / nest->lanes);
     fixed->block[vector] = TILES_IN_BLOCK * fixed->tile[vector];
-    choices->has_packing[constant - nest->accesses.items] = true;
-    fixed->packing[constant - nest->accesses.items] = PACK_AHEAD;
+    int a = (int)(constant - nest->accesses.items);
+    choices->has_packing[a] = choices->is_streamed[a] = true;
+    fixed->packing[a] = PACK_AHEAD;
     Nest *common = duplicate(nest->context, nest, 1, sizeof *nest);
     common->choices = choices;
     return common;

@@ -7,7 +7,7 @@
 #include "passes/schedule/cost.h"
 
 enum {
-    MAX_MODELLED = 8, // accesses
+    MAX_MODELLED = 8, // operands
     PAGE_BYTES = 4096,
     HUGE_PAGE_BYTES = 2 << 20,
     ENOUGH_FRONTS = 4, // to keep the memory busy
@@ -23,29 +23,6 @@ static double count_lines(const Access *access, Footprint footprint) {
         footprint.runs == 1 || footprint.run_spacing * access->element_bytes >= CACHE_LINE_BYTES;
     double lines = bytes / CACHE_LINE_BYTES;
     return footprint.runs * (is_aligned ? ceil(lines) : lines + 0.9);
-}
-
-// Instructions to copy one element into a pack.
-static double copy_cycles(const Nest *nest, const Schedule *schedule, const Access *access) {
-    // The pack's last axis is the vector's, or else that of a tiled variable.
-    int last = has_var(access->uses, schedule->vector) ? schedule->vector : -1;
-    for (int i = nest->vars.count - 1; i >= 0 && last < 0; i--)
-        if (has_var(access->uses, i) && i < nest->outputs && schedule->tile[i] > 1)
-            last = i;
-    bool is_plain = last < 0 || abs64(access->stride[last]) == 1 ||
-                    (has_var(access->windowed, last) && abs64(access->stride[last]) <= 4);
-    double width = last < 0 ? nest->lanes : (double)min64(schedule->tile[last], nest->lanes);
-    const Core *core = &nest->target->core;
-    double turns = fmax((double)(nest->lanes * nest->element_bytes) / core->vector_bytes, 1);
-    double shuffles = is_plain ? 0 : nest->costs->transpose * log2(nest->lanes);
-    return halo_growth(nest, schedule, access) * turns *
-           (nest->costs->copy + shuffles / core->shuffle_ports) / width;
-}
-
-double least_packing_cycles(const Nest *nest, const Schedule *schedule, const Access *access) {
-    if (access->tensor->is_constant)
-        return 0;
-    return footprint_of(access, nest->extent).elements * copy_cycles(nest, schedule, access);
 }
 
 // How often, for each line, a new run or cluster of lines begins.
@@ -74,8 +51,7 @@ typedef struct {
 typedef struct {
     const Nest *nest;
     int64_t box[MAX_VARS];
-    Stream streams[MAX_MODELLED + 2];
-    int count;
+    LIST(Stream) streams;
     bool is_past_tiles; // the loops so far include those over the tiles of a block
 } Traffic;
 
@@ -121,8 +97,7 @@ static double line_cycles(const Nest *nest, int level, int workers) {
     return all - before;
 }
 
-// The waiting for each line that misses, where the lines come in runs and clusters of these
-// lengths.
+// The waiting for each line that misses, where lines come in runs and clusters of these lengths.
 static double waiting_cycles(const Nest *nest, int level, double run_lines, double cluster_lines) {
     return nest->target->core.caches[level].latency *
            (nest->costs->run[level] / run_lines + nest->costs->cluster[level] / cluster_lines);
@@ -201,15 +176,15 @@ static bool is_fresh_store(const Nest *nest, const Stream *stream) {
 static void widen(Traffic *traffic, int var, int64_t values, double turns, double sharers) {
     const Nest *nest = traffic->nest;
     double bytes = 0, evicted[CACHE_LEVELS];
-    for (int s = 0; s < traffic->count; s++)
-        bytes += traffic->streams[s].bypasses ? 0 : traffic->streams[s].lines * CACHE_LINE_BYTES;
+    EACH (stream, traffic->streams)
+        bytes += stream->bypasses ? 0 : stream->lines * CACHE_LINE_BYTES;
     for (int level = 0; level < CACHE_LEVELS; level++)
         evicted[level] =
             missed_share(nest, level, bytes / (level < CACHE_LEVELS - 1 ? sharers : 1));
     if (var >= 0)
         traffic->box[var] = values;
 
-    for (Stream *stream = traffic->streams; stream < traffic->streams + traffic->count; stream++) {
+    EACH (stream, traffic->streams) {
         if (!is_touched_in(traffic, stream, var))
             continue;
         double lost[CACHE_LEVELS], old_lines = stream->lines;
@@ -229,38 +204,50 @@ static void widen(Traffic *traffic, int var, int64_t values, double turns, doubl
     }
 }
 
-static void add_stream(Traffic *traffic, const Schedule *schedule, const Access *access,
-                       double density) {
-    Stream *stream = &traffic->streams[traffic->count++];
-    *stream = (Stream){.access = access, .density = density};
+// If it is packed, each element takes `packed_bytes`.
+static Stream *add_stream(Traffic *traffic, const Access *access, double packed_bytes) {
+    Stream *stream = &traffic->streams.items[traffic->streams.count++];
+    *stream = (Stream){.access = access, .density = packed_bytes / CACHE_LINE_BYTES};
     measure(traffic, stream);
-    stream->fronts = density > 0
-                         ? (double)count_streams(traffic->nest, schedule, access, &(VarSet){0})
-                         : stream->footprint.runs;
+    stream->fronts = stream->footprint.runs;
     for (int level = 0; level < CACHE_LEVELS; level++)
         stream->misses[level] = stream->lines;
+    return stream;
 }
 
-double sweep_cycles(const Nest *nest, int workers, double bytes, double run_lines) {
+double sweep_cycles(const Nest *setting, int workers, double bytes, double run_lines) {
     double cycles = 0;
     for (int level = 0; level < CACHE_LEVELS; level++)
-        cycles +=
-            missed_share(nest, level, bytes) *
-            (line_cycles(nest, level, workers) + waiting_cycles(nest, level, run_lines, run_lines));
+        cycles += missed_share(setting, level, bytes) *
+                  (line_cycles(setting, level, workers) +
+                   waiting_cycles(setting, level, run_lines, run_lines));
     return cycles;
 }
 
-double roofline_cycles(const Nest *setting, double operations, double elements, double resident) {
-    const Core *core = &setting->target->core;
-    double lanes =
-        (double)min64(setting->target->vector_bytes, core->vector_bytes) / setting->element_bytes;
-    double lines = elements * setting->element_bytes / CACHE_LINE_BYTES;
-    return overlapped_cycles(
-               operations / core->fma_ports / lanes,
-               lines * sweep_cycles(setting, 1, resident * setting->element_bytes, LONG_RUN)) +
-           elements / core->load_ports / lanes;
+// Instructions to copy one element into a pack.
+static double copy_cycles(const Nest *nest, const Schedule *schedule, const Access *access) {
+    // The pack's last axis is the vector's, or else that of a tiled variable.
+    int last = has_var(access->uses, schedule->vector) ? schedule->vector : -1;
+    for (int i = nest->vars.count - 1; i >= 0 && last < 0; i--)
+        if (has_var(access->uses, i) && i < nest->outputs && schedule->tile[i] > 1)
+            last = i;
+    bool is_plain = last < 0 || abs64(access->stride[last]) == 1 ||
+                    (has_var(access->windowed, last) && abs64(access->stride[last]) <= 4);
+    double width = last < 0 ? nest->lanes : (double)min64(schedule->tile[last], nest->lanes);
+    const Core *core = &nest->target->core;
+    double turns = fmax((double)(nest->lanes * nest->element_bytes) / core->vector_bytes, 1);
+    double shuffles = is_plain ? 0 : nest->costs->transpose * log2(nest->lanes);
+    return halo_growth(nest, schedule, access) * turns *
+           (nest->costs->copy + shuffles / core->shuffle_ports) / width;
 }
 
+double least_packing_cycles(const Nest *nest, const Schedule *schedule, const Access *access) {
+    if (access->tensor->is_constant)
+        return 0;
+    return footprint_of(access, nest->extent).elements * copy_cycles(nest, schedule, access);
+}
+
+// `foreseen` is the share of the operand that the code has prefetched.
 static double packing_cycles(const Nest *nest, const Schedule *schedule, const Access *access,
                              double foreseen) {
     if (packing_of(nest, schedule, access) == PACK_NONE || access->tensor->is_constant)
@@ -286,31 +273,27 @@ static double packing_cycles(const Nest *nest, const Schedule *schedule, const A
                      nest->costs->pack_traffic * (reading + writing) + start);
 }
 
-static bool has_partial_sums(const Nest *nest, const Schedule *schedule) {
-    for (int v = nest->outputs; v < nest->vars.count; v++)
-        if (block_count(nest, schedule, v) > 1)
-            return true;
-    return false;
-}
-
 // What one tile touches.
 static void start_traffic(Traffic *traffic, const Schedule *schedule) {
     const Nest *nest = traffic->nest;
     for (int v = 0; v < nest->vars.count; v++)
         traffic->box[v] = min64(schedule->tile[v], nest->extent[v]);
-    EACH (access, nest->accesses) {
-        double per_element = (double)access->element_bytes / CACHE_LINE_BYTES;
-        bool is_packed = packing_of(nest, schedule, access) != PACK_NONE;
-        if (traffic->count < MAX_MODELLED || access == store_of(nest))
-            add_stream(traffic, schedule, access,
-                       is_packed ? per_element * halo_growth(nest, schedule, access) : 0);
+    for (int a = 0; a < MAX_MODELLED && a < nest->accesses.count - 1; a++) {
+        const Access *access = &nest->accesses.items[a];
+        if (packing_of(nest, schedule, access) == PACK_NONE) {
+            add_stream(traffic, access, 0);
+            continue;
+        }
+        double bytes = access->element_bytes * halo_growth(nest, schedule, access);
+        add_stream(traffic, access, bytes)->fronts =
+            (double)count_streams(nest, schedule, access, &(VarSet){0});
     }
-    traffic->streams[traffic->count - 1].bypasses = streams_stores(nest, schedule);
-    if (has_partial_sums(nest, schedule)) {
-        add_stream(traffic, schedule, store_of(nest),
-                   (double)nest->element_bytes / CACHE_LINE_BYTES *
-                       (schedule->vector >= nest->outputs ? nest->lanes : 1));
-        traffic->streams[traffic->count - 1].is_partial_sums = true;
+    add_stream(traffic, store_of(nest), 0)->bypasses = streams_stores(nest, schedule);
+    if (total_blocks(nest, schedule, reduction_vars(nest)) > 1) {
+        int sums = schedule->vector >= nest->outputs ? nest->lanes : 1;
+        Stream *partial = add_stream(traffic, store_of(nest), sums * nest->element_bytes);
+        partial->is_partial_sums = true;
+        partial->fronts = 1;
     }
 }
 
@@ -327,16 +310,15 @@ static void widen_to(Traffic *traffic, const int *order, const int64_t *limits) 
 // Called when the loops so far are those of one block. The next must fit in beside it.
 static void foresee_streams(Traffic *traffic, const Schedule *schedule) {
     const Nest *nest = traffic->nest;
-    Stream *end = traffic->streams + traffic->count;
     double lines = 0;
-    for (Stream *stream = traffic->streams; stream < end; stream++) {
+    EACH (stream, traffic->streams) {
         stream->foreseen =
             !stream->is_partial_sums && blocks_per_prefetch(nest, schedule, stream->access) > 0;
         lines += stream->bypasses
                      ? 0
                      : stream->lines * (1 + stream->foreseen * (1 + (stream->density > 0)));
     }
-    for (Stream *stream = traffic->streams; stream < end; stream++) {
+    EACH (stream, traffic->streams) {
         if (stream->foreseen == 0)
             continue;
         Stream source = {.access = stream->access,
@@ -387,8 +369,7 @@ static void charge_stream(const Nest *nest, const Schedule *schedule, const Stre
 // The prefetchers run only so far ahead of each front, so few fronts keep few misses in flight.
 static double starved_cycles(const Traffic *traffic, int level) {
     double all = 0, crowding = 0;
-    for (const Stream *stream = traffic->streams; stream < traffic->streams + traffic->count;
-         stream++) {
+    EACH (stream, traffic->streams) {
         double misses =
             stream->bypasses ? 0 : stream->misses[level] * (level > 0 ? 1 - stream->foreseen : 1);
         all += misses;
@@ -401,7 +382,8 @@ static double starved_cycles(const Traffic *traffic, int level) {
 }
 
 MemoryCost memory_cost(const Nest *nest, const Schedule *schedule) {
-    Traffic traffic = {.nest = nest};
+    Stream streams[MAX_MODELLED + 2]; // the store and the partial sums too
+    Traffic traffic = {.nest = nest, .streams.items = streams};
     start_traffic(&traffic, schedule);
     widen_to(&traffic, schedule->order, schedule->block);
     if (schedule->prefetches)
@@ -411,13 +393,12 @@ MemoryCost memory_cost(const Nest *nest, const Schedule *schedule) {
     widen(&traffic, -1, 0, 1, schedule->workers);
 
     MemoryCost cost = {0};
-    for (int s = 0; s < traffic.count; s++)
-        (traffic.streams[s].bypasses ? charge_bypass : charge_stream)(nest, schedule,
-                                                                      &traffic.streams[s], &cost);
+    EACH (stream, traffic.streams)
+        (stream->bypasses ? charge_bypass : charge_stream)(nest, schedule, stream, &cost);
     for (int level = 0; level < CACHE_LEVELS; level++)
         cost.misses[level] += starved_cycles(&traffic, level);
-    for (int a = 0; a < MAX_PACKS && a < nest->accesses.count; a++)
+    for (int a = 0; a < pack_count(nest); a++)
         cost.packing +=
-            packing_cycles(nest, schedule, &nest->accesses.items[a], traffic.streams[a].foreseen);
+            packing_cycles(nest, schedule, &nest->accesses.items[a], streams[a].foreseen);
     return cost;
 }

@@ -11,13 +11,24 @@
 
 enum { MAX_CASES = 8, MAX_CASE_VARS = 2 };
 
-static void find_uses(const Nest *nest, const Index *index, int64_t *coefficients, VarSet *uses,
-                      VarSet *nonaffine) {
-    for (int v = 0; v < nest->vars.count; v++) {
+static VarSet vars_in(const Nest *nest, const Index *index) {
+    VarSet vars = 0;
+    for (int v = 0; v < nest->vars.count; v++)
+        vars |= (VarSet)index_uses(index, nest->vars.items[v]) << v;
+    return vars;
+}
+
+// Those that are inside another atom.
+static VarSet nonaffine_vars_in(const Nest *nest, const Index *index) {
+    VarSet vars = 0;
+    for (int v = 0; v < nest->vars.count; v++)
+        vars |= (VarSet)!index_is_linear_in(index, nest->vars.items[v]) << v;
+    return vars;
+}
+
+static void find_coefficients(const Nest *nest, const Index *index, int64_t *coefficients) {
+    for (int v = 0; v < nest->vars.count; v++)
         coefficients[v] = index_coefficient(index, nest->vars.items[v]);
-        *uses |= (VarSet)index_uses(index, nest->vars.items[v]) << v;
-        *nonaffine |= (VarSet)!index_is_linear_in(index, nest->vars.items[v]) << v;
-    }
 }
 
 // The common factor of the coefficients of some variables.
@@ -30,22 +41,20 @@ static int64_t common_step(const int64_t *coefficients, VarSet vars) {
 
 Window window_of(const Nest *nest, const Index *subscript) {
     int64_t coefficients[MAX_VARS];
-    VarSet vars = 0, nonaffine = 0;
-    find_uses(nest, subscript, coefficients, &vars, &nonaffine);
+    find_coefficients(nest, subscript, coefficients);
+    VarSet vars = nonaffine_vars_in(nest, subscript) ? 0 : vars_in(nest, subscript);
     // A variable whose whole range fits between the others' steps, like b in 4*a + b, overlaps
     // nothing.
-    for (int v = 0; v < nest->vars.count; v++)
+    EACH_VAR (v, vars)
         if (abs64(coefficients[v]) * (nest->extent[v] - 1) <
             common_step(coefficients, vars & ~only_var(v)))
             vars &= ~only_var(v);
 
     Window window = {.vars = vars, .step = common_step(coefficients, vars), .length = 1};
-    double points = 1;
-    EACH_VAR (v, nonaffine ? 0 : vars) {
-        points *= (double)nest->extent[v];
+    EACH_VAR (v, vars)
         window.length += abs64(coefficients[v]) / window.step * (nest->extent[v] - 1);
-    }
-    return (double)window.length < points ? window : (Window){.step = 1, .length = 1};
+    bool overlaps = (double)window.length < box_points(nest->extent, vars);
+    return overlaps ? window : (Window){.step = 1, .length = 1};
 }
 
 VarList block_vars_in(const Nest *nest, const Access *access) {
@@ -57,7 +66,7 @@ VarList block_vars_in(const Nest *nest, const Access *access) {
 }
 
 // A packed copy has an axis for each window and for each other variable. It must not be much larger
-// than the tensor, or it would be an im2col matrix.
+// than the tensor, or it would be an im2col matrix. This also notes the access's windows.
 static bool can_pack(const Nest *nest, Access *access) {
     const Value *load = padded_load(access->operand);
     if (any_has_data(load->indices) ||
@@ -66,22 +75,19 @@ static bool can_pack(const Nest *nest, Access *access) {
         return false;
     // A constant's pack has an axis for each variable of the region that it uses.
     double size = load->tensor->is_constant ? var_points(block_vars_in(nest, access)) : 1;
-    int appearances[MAX_VARS] = {0};
+    VarSet used = 0, used_twice = 0;
     EACH (subscript, load->indices) {
         Window window = window_of(nest, *subscript);
         access->windowed |= window.vars;
         size *= (double)window.length;
-        for (int v = 0; v < nest->vars.count; v++)
-            appearances[v] += index_uses(*subscript, nest->vars.items[v]);
+        VarSet uses = vars_in(nest, *subscript);
+        used_twice |= used & uses;
+        used |= uses;
     }
-    for (int v = 0; v < nest->vars.count; v++) {
-        if ((has_var(access->windowed, v) && appearances[v] > 1) ||
-            (appearances[v] > 0) != has_var(access->uses, v))
-            return false;
-        size *= has_var(access->uses & ~access->windowed, v) ? (double)nest->extent[v] : 1;
-    }
-    // Until it is simplified, a position in the pack has terms as large as its size times an
-    // extent.
+    if (access->windowed & used_twice || used != access->uses)
+        return false;
+    size *= box_points(nest->extent, used & ~access->windowed);
+    // Before it is simplified, a position in the pack has terms of its size times an extent.
     double extents = 0;
     for (int v = 0; v < nest->vars.count; v++)
         extents += (double)nest->extent[v];
@@ -139,8 +145,10 @@ static void add_access(Nest *nest, Tensor *tensor, IndexList subscripts, const V
                      .position = position,
                      .copies = 1,
                      .element_bytes = type_size(tensor->type),
+                     .uses = vars_in(nest, position),
+                     .nonaffine = nonaffine_vars_in(nest, position),
                      .in_reduction = in_reduction};
-    find_uses(nest, position, access.stride, &access.uses, &access.nonaffine);
+    find_coefficients(nest, position, access.stride);
     EACH_VAR (v, access.uses) {
         if (has_var(access.nonaffine, v) && access.stride[v] == 0)
             access.stride[v] = guess_stride(nest, &access, v);
@@ -154,14 +162,6 @@ static void add_access(Nest *nest, Tensor *tensor, IndexList subscripts, const V
     PUSH(nest->context, nest->accesses, access);
 }
 
-static void add_loads(Nest *nest, const Value *value, bool in_reduction, Map *seen);
-
-static void add_data_loads(Nest *nest, const Value *node, bool in_reduction, Map *seen) {
-    ValueList data = node_data(nest->context, node);
-    EACH (each, data)
-        add_loads(nest, *each, in_reduction, seen);
-}
-
 static void add_loads(Nest *nest, const Value *value, bool in_reduction, Map *seen) {
     if ((value->op == OP_REDUCE && !in_reduction) || !map_add(nest->context, seen, value))
         return;
@@ -171,9 +171,13 @@ static void add_loads(Nest *nest, const Value *value, bool in_reduction, Map *se
     else
         for (int i = 0; i < op_info(value->op)->arity; i++)
             add_loads(nest, value->args[i], in_reduction, seen);
-    add_data_loads(nest, value, in_reduction, seen);
-    if (load && load != value)
-        add_data_loads(nest, load, in_reduction, seen);
+    ValueList data = node_data(nest->context, value);
+    ValueList in_subscripts =
+        load && load != value ? node_data(nest->context, load) : (ValueList){0};
+    EACH (each, data)
+        add_loads(nest, *each, in_reduction, seen);
+    EACH (each, in_subscripts)
+        add_loads(nest, *each, in_reduction, seen);
 }
 
 bool can_pack_fill(const Access *access) {
@@ -184,8 +188,12 @@ bool can_pack_fill(const Access *access) {
 }
 
 static void add_condition(Nest *nest, const Index *index, const Value *guard, bool skips) {
-    NestCondition condition = {.index = index, .skips = skips, .pads = -1};
-    for (int a = 0; a < nest->accesses.count; a++) {
+    NestCondition condition = {.index = index,
+                               .uses = vars_in(nest, index),
+                               .nonaffine = nonaffine_vars_in(nest, index),
+                               .skips = skips,
+                               .pads = -1};
+    for (int a = 0; a < pack_count(nest); a++) {
         const Access *access = &nest->accesses.items[a];
         if (access->can_pack && access->operand == guard && can_pack_fill(access) &&
             facts_imply(load_bounds(nest->context, guard->args[0]), index))
@@ -196,7 +204,7 @@ static void add_condition(Nest *nest, const Index *index, const Value *guard, bo
             earlier->pads = earlier->pads == condition.pads ? condition.pads : -1;
             return;
         }
-    find_uses(nest, index, condition.coefficient, &condition.uses, &condition.nonaffine);
+    find_coefficients(nest, index, condition.coefficient);
     condition.share = condition.uses & nest->open ? 1 : condition_share(nest->context, index);
     PUSH(nest->context, nest->conditions, condition);
 
@@ -207,10 +215,8 @@ static void add_condition(Nest *nest, const Index *index, const Value *guard, bo
         nest->cases |= condition.uses;
 }
 
-static void add_conditions(Nest *nest) {
-    IndexList live = {0};
-    if (nest->reduction)
-        live = live_terms(nest->context, nest->reduction);
+// `live` are the conditions outside which the reduction has no terms.
+static void add_conditions(Nest *nest, IndexList live) {
     EACH (condition, nest->stage->domain)
         add_condition(nest, *condition, NULL, true);
 
@@ -235,16 +241,14 @@ static void add_conditions(Nest *nest) {
 // Notes the loop that a condition clips by data, if that is long enough to matter.
 static void add_data_bound(Nest *nest, const Index *index) {
     enum { SHORT_LOOP = 16 };
-    NestCondition bound = {0};
-    find_uses(nest, index, bound.coefficient, &bound.uses, &bound.nonaffine);
-    VarSet linear = bound.uses & ~bound.nonaffine;
+    VarSet nonaffine = nonaffine_vars_in(nest, index), linear = vars_in(nest, index) & ~nonaffine;
     if (!index->has_data || !linear)
         return;
     int var = 63 - __builtin_clzll(linear);
     if (nest->vars.items[var]->extent <= SHORT_LOOP)
         return;
     nest->clipped |= only_var(var);
-    nest->bounding |= bound.nonaffine;
+    nest->bounding |= nonaffine;
     double windows = count_data_windows(nest->context, index);
     if (windows > 0 && var >= nest->outputs) {
         nest->open |= only_var(var);
@@ -252,13 +256,13 @@ static void add_data_bound(Nest *nest, const Index *index) {
     }
 }
 
-static void add_data_bounds(Nest *nest) {
-    IndexList live = nest->reduction ? live_terms(nest->context, nest->reduction) : (IndexList){0};
+static void add_data_bounds(Nest *nest, IndexList live) {
+    IndexList bounds = LIST_OF(IndexList, live.items, live.count);
     EACH (condition, nest->stage->domain) // the bounds of a scatter's labels clip no loop
         if (!nest->stage->is_scatter || count_data_windows(nest->context, *condition) > 0)
-            PUSH(nest->context, live, *condition);
-    EACH (condition, live)
-        if (!CONTAINS(live, index_scale(nest->context, *condition, -1))) // or it is an equality
+            PUSH(nest->context, bounds, *condition);
+    EACH (condition, bounds)
+        if (!CONTAINS(bounds, index_scale(nest->context, *condition, -1))) // or it is an equality
             add_data_bound(nest, *condition);
 }
 
@@ -319,49 +323,43 @@ static int dot_overhead(const Target *target, const Value *dot) {
     return has_dot_instruction(target, dot_type(dot, 0), dot_type(dot, 1)) ? 0 : BYTES_BY_PAIRS;
 }
 
-int term_cost(const Nest *nest, const Value *reduction) {
+static const Value *unguarded_term(const Value *reduction) {
     const Value *term = reduction->args[0];
-    const Value *last = term->op == OP_GUARD ? term->args[0] : term;
-    int cost = value_cost(nest->context, term);
+    return term->op == OP_GUARD ? term->args[0] : term;
+}
+
+int term_cost(const Nest *nest, const Value *reduction) {
+    const Value *last = unguarded_term(reduction);
     bool is_fused = nest->target->has_fma && reduction->reducer == OP_ADD && last->op == OP_MUL;
     int overhead = last->op == OP_DOT ? dot_overhead(nest->target, last)
                                       : op_info(reduction->reducer)->cost - is_fused;
-    return cost + overhead;
+    return value_cost(nest->context, reduction->args[0]) + overhead;
 }
 
 static void find_factors(Nest *nest) {
-    const Value *term = nest->reduction->args[0];
-    term = term->op == OP_GUARD ? term->args[0] : term;
-    for (int i = 0; i < 2; i++) {
+    const Value *term = unguarded_term(nest->reduction);
+    int spare = nest->term_cost - 1;
+    for (int i = 0; i < 2 && term->op == OP_MUL; i++) {
         SharedFactor *factor = &nest->factors[i];
-        *factor = (SharedFactor){0};
-        for (int v = 0; v < nest->vars.count && term->op == OP_MUL; v++)
-            factor->uses |= (VarSet)value_uses(nest->context, term->args[i], nest->vars.items[v])
-                            << v;
-        if (term->op == OP_MUL)
-            factor->cost = (int)min64(value_cost(nest->context, term->args[i]),
-                                      nest->term_cost - 1 - (i ? nest->factors[0].cost : 0));
+        for (int v = 0; v < nest->vars.count; v++)
+            if (value_uses(nest->context, term->args[i], nest->vars.items[v]))
+                factor->uses |= only_var(v);
+        factor->cost = (int)min64(value_cost(nest->context, term->args[i]), spare);
+        spare -= factor->cost;
     }
 }
 
-// Orders some variables by their strides, longest first, and those with none last.
-static int *order_like(const Access *access, VarSet vars, int *order) {
-    for (int i = access->by_stride.count - 1; i >= 0; i--)
-        if (has_var(vars, access->by_stride.items[i]))
-            *order++ = access->by_stride.items[i];
-    EACH_VAR (v, vars & ~access->uses)
-        *order++ = v;
-    return order;
-}
-
+// Within their groups, the variables go by their strides, longest first, and those with none last.
 static void order_blocks(Nest *nest) {
     const Access *largest = nest->accesses.items;
     EACH (access, nest->accesses)
         if (access->tensor->size > largest->tensor->size)
             largest = access;
-    int *rest = order_like(largest, leading_vars(nest), nest->block_order);
-    rest = order_like(largest, output_vars(nest) & ~leading_vars(nest), rest);
-    order_like(largest, reduction_vars(nest), rest);
+    LIST(int) order = {nest->block_order, nest->vars.count, 0};
+    for (int v = 0; v < order.count; v++)
+        order.items[v] = v;
+    SORT_BY(nest->context, order, v, -POSITION(largest->by_stride, *v));
+    SORT_BY(nest->context, order, v, (*v >= nest->outputs) - has_var(leading_vars(nest), *v));
 }
 
 Nest *nest_of(Nest setting, const Stage *stage) {
@@ -381,7 +379,8 @@ Nest *nest_of(Nest setting, const Stage *stage) {
     for (int v = 0; v < nest.vars.count; v++)
         nest.extent[v] = nest.vars.items[v]->extent;
     nest.serial = find_serial_vars(&nest);
-    add_data_bounds(&nest);
+    IndexList live = nest.reduction ? live_terms(context, nest.reduction) : (IndexList){0};
+    add_data_bounds(&nest, live);
 
     if (nest.reduction) {
         nest.term_cost = term_cost(&nest, nest.reduction);
@@ -390,7 +389,7 @@ Nest *nest_of(Nest setting, const Stage *stage) {
     }
     add_loads(&nest, stage_root(context, stage), false, &(Map){0});
     add_access(&nest, stage->tensor, stage->store, NULL, false);
-    add_conditions(&nest);
+    add_conditions(&nest, live);
     order_blocks(&nest);
     nest.overlaps = find_overlaps(&nest);
     return duplicate(context, &nest, 1, sizeof nest);

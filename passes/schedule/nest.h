@@ -42,6 +42,14 @@ static inline int first_var_from(VarSet set, int var) {
 #define EACH_VAR(v, set)                                                                           \
     for (int v = first_var_from(set, 0); (v) >= 0; (v) = first_var_from(set, (v) + 1))
 
+// The points of a box that has `sizes[v]` values of each of the variables.
+static inline double box_points(const int64_t *sizes, VarSet vars) {
+    double points = 1;
+    for (; vars; vars = without_first(vars))
+        points *= (double)sizes[first_var(vars)];
+    return points;
+}
+
 enum { MAX_PACKS = 4 }; // only the first accesses can be packed
 
 // The loads of a tensor that differ only by constants, or the store.
@@ -80,50 +88,60 @@ typedef struct {
     VarSet uses;
 } SharedFactor;
 
-typedef struct Choices Choices; // in choices.h
+typedef enum {
+    ROLE_STEP,  // runs on every call
+    ROLE_SETUP, // runs once, so small code matters more than speed
+    ROLE_PACK,  // runs inside another stage's block
+} Role;
+
+typedef struct Choices Choices; // in schedule.h
 
 typedef struct {
+    // The setting, which nest_of is given:
     Context *context;
     const Target *target;
     const CostConstants *costs;
-    ElementType type; // that most of its arithmetic is in, which may be narrow
-    int element_bytes, lanes;
-    const char *variant;    // which of nests_of's ways to see the stage it is
-    const Choices *choices; // or NULL
-
     double constant_bytes; // that the program reads on each run
+    const Choices *choices;
+    Role role;
+    int threads;         // that may share it
+    const char *variant; // which of nests_of's ways to see the stage it is
+    int lanes;           // in a setting, 0 asks for the target's widest vectors
 
+    ElementType type; // that most of its arithmetic is in, which may be narrow
+    int element_bytes;
     const Stage *stage;
     const Value *reduction; // or NULL
     VarList vars;           // those of the output, then those of the reduction
     int outputs;
     int64_t extent[MAX_VARS];
     VarSet cases;    // output variables that choose between formulas, and so must be unrolled
-    VarSet serial;   // those that a scatter or a recurrence needs in order, so no lanes or tasks
-                     // share them
-    VarSet bounding; // those that data depends on which clips a loop, and so are best not tiled
-    VarSet clipped;  // those whose loops it clips
-    VarSet open;     // those of these that it alone ends; `extent` is only what is to be expected
+    VarSet serial;   // those that a scatter or a recurrence needs in order
+    VarSet clipped;  // those whose loops are clipped by data
+    VarSet open;     // those of these that data alone ends; `extent` is only what is expected
+    VarSet bounding; // those that this data depends on, which are best not tiled
 
     LIST(Access) accesses; // those in the reduction first, the store last
     LIST(NestCondition) conditions;
     int block_order[MAX_VARS];  // outermost first: that in which the largest tensor lies in memory
-    IndexList unclamped;        // the conditions for being away from those edges
+    IndexList unclamped;        // the conditions under which no subscript is clamped
     int term_cost, output_cost; // vector instructions
     SharedFactor factors[2];    // their costs are a part of term_cost
     const Overlap *overlaps;    // for each variable, or NULL
 } Nest;
 
-// Given the fields above `stage`, but for the type. With no `lanes`, vectors are the target's
-// widest.
 Nest *nest_of(Nest setting, const Stage *stage);
+
+static inline VarSet all_vars(const Nest *nest) {
+    return vars_below(nest->vars.count);
+}
 
 static inline VarSet output_vars(const Nest *nest) {
     return vars_below(nest->outputs);
 }
 
 static inline VarSet reduction_vars(const Nest *nest) {
-    return vars_below(nest->vars.count) & ~output_vars(nest);
+    return all_vars(nest) & ~output_vars(nest);
 }
 
 // Whether the variable must have one block.
@@ -145,6 +163,11 @@ static inline const Access *store_of(const Nest *nest) {
     return &nest->accesses.items[nest->accesses.count - 1];
 }
 
+// How many of the accesses have a place in a schedule's packs.
+static inline int pack_count(const Nest *nest) {
+    return (int)min64(nest->accesses.count, MAX_PACKS);
+}
+
 // Whether the operand's type can hold what its guard puts in its place.
 bool can_pack_fill(const Access *access);
 
@@ -164,17 +187,5 @@ typedef struct {
 } Window;
 
 Window window_of(const Nest *nest, const Index *subscript);
-
-// The elements that an access touches while each variable takes `box` neighbouring values.
-typedef struct {
-    double elements;
-    double runs, run_length; // pieces with no gap of a cache line, and the elements that each spans
-    int64_t run_spacing;     // the largest power of two that divides the distances between pieces
-    double rows;             // the pieces along the axis that has most, and their distance
-    int64_t row_stride;
-    double clusters; // groups of pieces that lie so close that a prefetcher takes them as one
-} Footprint;
-
-Footprint footprint_of(const Access *access, const int64_t *box);
 
 #endif

@@ -1,7 +1,6 @@
 // The shape of a pack, which the cost model and the lowering must agree on.
-
 #include "passes/analysis.h"
-#include "passes/schedule/choices.h"
+#include "passes/schedule/schedule.h"
 
 enum {
     MAX_PREFETCH_TURNS = 64, // with more, the misses of the first no longer matter
@@ -56,8 +55,8 @@ bool is_streamed_pack(const Nest *nest, const Schedule *schedule, const Access *
 int64_t count_streams(const Nest *nest, const Schedule *schedule, const Access *access,
                       VarSet *vars) {
     int64_t streams = 1;
-    bool is_streamed =
-        choices_of(nest)->streamed == access || is_streamed_pack(nest, schedule, access);
+    bool is_streamed = nest->choices->is_streamed[access - nest->accesses.items] ||
+                       is_streamed_pack(nest, schedule, access);
     for (int v = 0; v < nest->vars.count && is_streamed; v++)
         if (v != schedule->vector && has_var(access->uses, v) &&
             streams * schedule->tile[v] <= MAX_STREAMS) {

@@ -1,16 +1,15 @@
 // Every schedule must give the same values, not only those that the cost model likes.
-#include "passes/schedule/cost.h"
 #include "passes/schedule/search.h"
 
 // To keep the code small:
 enum { MAX_POINTS = 48, MAX_INSTRUCTIONS = 20000 };
 
 // With at most `room` vectors in a tile.
-static Schedule draw(const Nest *nest, Role role, int threads, int64_t room, uint64_t *seed) {
+static Schedule draw(const Nest *nest, int64_t room, uint64_t *seed) {
     int count = nest->vars.count;
     Schedule schedule = {.vector = count > 0 ? (int)random_between(seed, 0, count - 1) : -1,
                          .shared = -1,
-                         .workers = (int)random_between(seed, 1, threads),
+                         .workers = (int)random_between(seed, 1, nest->threads),
                          .cycles = (double)random_between(seed, 1, 100)};
     while (count > 0 && has_var(scalar_vars(nest), schedule.vector))
         schedule.vector = (schedule.vector + 1) % count;
@@ -36,17 +35,16 @@ static Schedule draw(const Nest *nest, Role role, int threads, int64_t room, uin
         if (v >= nest->outputs && v != schedule.vector && random_between(seed, 0, 1))
             schedule.shared = v;
     }
-    for (int a = 0; a < MAX_PACKS && role == ROLE_STEP; a++)
+    for (int a = 0; a < MAX_PACKS && nest->role == ROLE_STEP; a++)
         schedule.packing[a] = (Packing)random_between(seed, PACK_NONE, PACK_IN_BLOCK);
-    schedule.prefetches = role == ROLE_STEP && *seed % 2;
+    schedule.prefetches = nest->role == ROLE_STEP && *seed % 2;
     return schedule;
 }
 
-Schedule random_schedule(const Nest *nest, Role role, int threads, uint64_t *seed) {
-    for (int64_t room = role == ROLE_PACK ? MAX_POINTS / 4 : MAX_POINTS;; room /= 2) {
-        Schedule schedule = draw(nest, role, threads, room, seed);
-        if (room == 1 || schedule.vector < 0 ||
-            tile_instructions(nest, &schedule) <= MAX_INSTRUCTIONS)
+Schedule random_schedule(const Nest *nest, uint64_t *seed) {
+    for (int64_t room = nest->role == ROLE_PACK ? MAX_POINTS / 4 : MAX_POINTS;; room /= 2) {
+        Schedule schedule = draw(nest, room, seed);
+        if (room == 1 || tile_instructions(nest, &schedule) <= MAX_INSTRUCTIONS)
             return schedule;
     }
 }

@@ -9,7 +9,6 @@
 #ifndef TEXC_PASSES_SCHEDULE_SCHEDULE_H
 #define TEXC_PASSES_SCHEDULE_SCHEDULE_H
 
-#include "passes/passes.h"
 #include "passes/schedule/nest.h"
 
 // A pack copies an operand into the order in which it is read, padding included.
@@ -35,46 +34,13 @@ typedef struct {
 
 typedef LIST(Schedule) ScheduleList;
 
-typedef enum {
-    ROLE_STEP,  // runs on every call
-    ROLE_SETUP, // runs once, so small code matters more than speed
-    ROLE_PACK,  // runs inside another stage's block
-} Role;
-
-// A region shares out its blocks, so each of its members runs on one thread, unless it has
-// nothing but steps.
-static inline int threads_for(const PassOptions *options, const Stage *stage, Role role) {
-    return role == ROLE_STEP && (!stage->region || stage->region->shares_steps) ? options->threads
-                                                                                : 1;
-}
-
-typedef struct {
-    const Program *program;
-    const PassOptions *options;
-    Nest setting;           // what the nests of all its stages have in common
-    double interface_bytes; // of the inputs that change, and the outputs
-    uint64_t seed;          // for TestOptions.schedule_seed
-    Map views;              // see words.h
-    Map why_whole;          // from an intermediate tensor to why it is no local of a region
-} Scheduler;
-
-Scheduler scheduler_for(const Program *program, const PassOptions *options);
-
-// The most promising schedules of a stage, cheapest first. The nest may have other variables.
-typedef struct {
-    const Nest *nest;
-    ScheduleList schedules;
-} Candidates;
-
-Candidates schedule_stage(Scheduler *scheduler, const Stage *stage, Role role);
-// For a copy inside the blocks of `reader`, which has that nest's vectors.
-Candidates schedule_pack(Scheduler *scheduler, const Stage *stage, const Nest *reader);
-// The ways to see a stage as a nest, of which schedule_stage takes the cheapest.
-typedef LIST(const Nest *) NestList;
-NestList nests_of(const Scheduler *scheduler, const Stage *stage);
-// More schedules of a step's nest, for tuning.
-ScheduleList find_schedules_to_time(const Nest *nest, int threads);
-const char *explain_schedule(Candidates candidates, int chosen);
+// The parts of a schedule that are fixed, if any. The search keeps them, and finds the rest.
+struct Choices {
+    Schedule fixed;    // a tile, a block or a number of workers that is 0 is left to the search
+    VarSet not_vector; // the variables that the lanes may not run along
+    bool has_shared, has_order, has_prefetch, has_packing[MAX_PACKS];
+    bool is_streamed[MAX_PACKS]; // the pack is laid out in streams, however many tiles read it
+};
 
 static inline int64_t tile_count(const Nest *nest, const Schedule *schedule, int var) {
     return ceil_div(nest->extent[var], schedule->tile[var]);
@@ -84,6 +50,14 @@ static inline int64_t block_count(const Nest *nest, const Schedule *schedule, in
     return ceil_div(nest->extent[var], schedule->block[var]);
 }
 
+// The blocks of some variables together.
+static inline double total_blocks(const Nest *nest, const Schedule *schedule, VarSet vars) {
+    double blocks = 1;
+    EACH_VAR (v, vars)
+        blocks *= (double)block_count(nest, schedule, v);
+    return blocks;
+}
+
 static inline int64_t tiles_per_block(const Schedule *schedule, int var) {
     return schedule->block[var] / schedule->tile[var];
 }
@@ -91,11 +65,6 @@ static inline int64_t tiles_per_block(const Schedule *schedule, int var) {
 // The values that one instruction takes.
 static inline int64_t step_along(const Nest *nest, const Schedule *schedule, int var) {
     return var == schedule->vector ? nest->lanes : 1;
-}
-
-// Whether all its values in a tile are done together, sharing their loads.
-static inline bool is_one_step(const Schedule *schedule, int var) {
-    return var == schedule->vector || var == schedule->shared;
 }
 
 static inline Packing packing_of(const Nest *nest, const Schedule *schedule, const Access *access) {
@@ -158,8 +127,7 @@ int64_t count_streams(const Nest *nest, const Schedule *schedule, const Access *
 int64_t prefetch_turns(const Nest *nest, const Schedule *schedule, const Access *access);
 
 bool can_prefetch(const Nest *nest, const Access *access);
-// If the part of it that comes next is prefetched, the blocks in a row that share each part; else
-// 0.
+// The blocks in a row that share each part of it, if the next part is prefetched; else 0.
 int64_t blocks_per_prefetch(const Nest *nest, const Schedule *schedule, const Access *access);
 // Whether the stores bypass the caches. They do if they fill whole lines of a very large tensor.
 bool streams_stores(const Nest *nest, const Schedule *schedule);

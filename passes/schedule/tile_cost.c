@@ -5,10 +5,11 @@
 #include "passes/schedule/cost.h"
 
 enum {
-    DIVISION_INSTRUCTIONS = 6,
+    DIVISION_INSTRUCTIONS = 6, // of an index
     MISPREDICTION_CYCLES = 24,
-    OVERLAPPED_STEPS = 32,
-    FORWARDING_CYCLES = 9
+    OVERLAPPED_STEPS = 32,   // in a loop so short that the next starts before it has ended
+    FORWARDING_CYCLES = 9,   // from a store to a load of it
+    MAX_INSTRUCTIONS = 2000, // which LLVM compiles in some tens of milliseconds
 };
 
 // Instructions, by the port that they need.
@@ -40,18 +41,14 @@ static double mix_cycles(const Nest *nest, InstructionMix mix) {
 // The distinct loads or stores of an access, in a box that counts vectors along `vector`.
 static double count_accesses(const Nest *nest, const Schedule *schedule, const Access *access,
                              const int64_t *box) {
-    double count = access->copies;
-    if (!access->windowed) {
-        EACH (v, access->by_stride)
-            count *= (double)box[*v];
-        return count;
-    }
+    if (!access->windowed)
+        return access->copies * box_points(box, access->uses);
     // Vectors that overlap are still different loads.
     int64_t one_vector[MAX_VARS];
     memcpy(one_vector, box, (size_t)nest->vars.count * sizeof *box);
     one_vector[schedule->vector] = 1;
-    count *= has_var(access->uses, schedule->vector) ? (double)box[schedule->vector] : 1;
-    return count * footprint_of(access, one_vector).elements;
+    return access->copies * box_points(box, access->uses & only_var(schedule->vector)) *
+           footprint_of(access, one_vector).elements;
 }
 
 static bool is_aligned(const Nest *nest, const Access *access, int vector) {
@@ -97,15 +94,11 @@ static void add_access_work(const Nest *nest, const Schedule *schedule, const Ac
     if (is_repacked) {
         *moves += count;
     } else if (has_var(access->nonaffine, vector)) {
-        *moves += count * lanes;
         // A subscript from data is extracted too, and a scatter must gather what it adds to.
-        work->shuffles += count * lanes *
-                          (!access->position->has_data ? 1
-                           : access->operand           ? 2
-                                                       : 6);
-        work->scalar +=
-            count * lanes *
-            (access->position->has_data ? 1 : DIVISION_INSTRUCTIONS * divisions(access));
+        bool has_data = access->position->has_data;
+        *moves += count * lanes;
+        work->shuffles += count * lanes * (!has_data ? 1 : access->operand ? 2 : 6);
+        work->scalar += count * lanes * (has_data ? 1 : DIVISION_INSTRUCTIONS * divisions(access));
     } else if (stride == 1) {
         double crossings = is_aligned(nest, access, vector)
                                ? 0
@@ -149,30 +142,35 @@ const Access *streamed_access(const Nest *nest, const Schedule *schedule) {
     return streamed;
 }
 
-static double box_points(const int64_t *box, int first, int end) {
-    double points = 1;
-    for (int v = first; v < end; v++)
-        points *= (double)box[v];
-    return points;
+// Whether a vector of some operand needs a mask at the end of its variable.
+static bool loads_tail(const Nest *nest, const Schedule *schedule) {
+    EACH (access, nest->accesses)
+        if (access->in_reduction && has_var(access->uses, schedule->vector) &&
+            packing_of(nest, schedule, access) == PACK_NONE)
+            return nest->extent[schedule->vector] % nest->lanes != 0;
+    return false;
 }
 
-static int count_registers(const Nest *nest, const Schedule *schedule, bool needs_mask) {
+// For the sums, the loads that wait to be used again, and the working of one term.
+static int count_registers(const Nest *nest, const Schedule *schedule, bool has_masks) {
     if (!nest->reduction)
         return 0;
     int64_t box[MAX_VARS];
     tile_box(nest, schedule, 0, box);
-    double points = box_points(box, 0, nest->vars.count);
+    double points = box_points(box, all_vars(nest));
     double registers = points / (schedule->shared >= 0 ? (double)box[schedule->shared] : 1);
     const Access *streamed = streamed_access(nest, schedule);
     EACH (access, nest->accesses) {
-        double count = access->in_reduction ? count_accesses(nest, schedule, access, box) : 0;
-        bool is_transposed = packing_of(nest, schedule, access) == PACK_NONE && count > 0 &&
+        if (!access->in_reduction)
+            continue;
+        double count = count_accesses(nest, schedule, access, box);
+        bool waits = access != streamed && count < points * access->copies;
+        bool is_transposed = packing_of(nest, schedule, access) == PACK_NONE &&
                              abs64(access->stride[schedule->vector]) > 1;
-        registers +=
-            (access != streamed && count < points * access->copies ? count : 0) + 3 * is_transposed;
+        registers += waits * count + 3 * is_transposed;
     }
     return (int)fmin(registers, 1e6) + 1 + (int)min64(nest->term_cost - 1, 6) +
-           (needs_mask && !nest->target->has_mask_registers);
+           (!nest->target->has_mask_registers && (has_masks || loads_tail(nest, schedule)));
 }
 
 // What the conditions do to the cost.
@@ -204,7 +202,7 @@ static Edges find_edges(const Nest *nest, const Schedule *schedule) {
             continue;
         if (resolution.method == BY_BRANCHING) {
             double live = fmin(condition->share + resolution.crossing / 2, 1);
-            bool is_in_steps = !nest->reduction || condition->uses >> nest->outputs;
+            bool is_in_steps = !nest->reduction || condition->uses & reduction_vars(nest);
             double crossing = is_in_steps ? fmin(resolution.crossing / live, 1) : 0;
             edges.live *= fmax(live, 0.01);
             edges.masked += is_masked ? crossing : 0;
@@ -237,18 +235,16 @@ static void add_edge_work(const Nest *nest, Edges edges, InstructionMix *work) {
 
 // One step of the reduction.
 static InstructionMix step_work(const Nest *nest, const Schedule *schedule, const int64_t *box) {
-    double points = box_points(box, 0, nest->vars.count);
+    double points = box_points(box, all_vars(nest));
     InstructionMix work = {.arithmetic = points * nest->term_cost};
-    for (const SharedFactor *factor = nest->factors; factor < nest->factors + 2; factor++) {
-        double values = 1;
-        EACH_VAR (v, factor->uses)
-            values *= (double)box[v];
-        work.arithmetic -= factor->cost * (points - values);
-    }
-    EACH (access, nest->accesses)
-        if (access->in_reduction &&
-            (!nest->open || access->uses & ~output_vars(nest))) // or a bound
+    for (const SharedFactor *factor = nest->factors; factor < nest->factors + 2; factor++)
+        work.arithmetic -= factor->cost * (points - box_points(box, factor->uses));
+    EACH (access, nest->accesses) {
+        bool is_bound =
+            nest->open && !(access->uses & reduction_vars(nest)); // read before the loop
+        if (access->in_reduction && !is_bound)
             add_access_work(nest, schedule, access, box, true, &work);
+    }
     return work;
 }
 
@@ -256,7 +252,7 @@ static InstructionMix step_work(const Nest *nest, const Schedule *schedule, cons
 static void share_overlaps(const Nest *nest, const Schedule *schedule, const int64_t *box,
                            InstructionMix *work) {
     enum { WORKING_REGISTERS = 8 };
-    double points = box_points(box, 0, nest->outputs), loads = 0;
+    double points = box_points(box, output_vars(nest)), loads = 0;
     EACH (access, nest->accesses)
         loads += access->operand ? access->copies : 0;
     for (int v = 0; v < nest->outputs; v++) {
@@ -264,7 +260,7 @@ static void share_overlaps(const Nest *nest, const Schedule *schedule, const int
             continue;
         Overlap overlap = nest->overlaps[v];
         double later = 1 - 1 / (double)box[v];
-        double waiting = overlap.carried * box_points(box, v + 1, nest->outputs);
+        double waiting = overlap.carried * box_points(box, output_vars(nest) & ~vars_below(v + 1));
         double spills =
             later * (double)box[v] * fmax(waiting + WORKING_REGISTERS - nest->target->registers, 0);
         work->arithmetic -=
@@ -276,9 +272,9 @@ static void share_overlaps(const Nest *nest, const Schedule *schedule, const int
 
 // Everything outside the reduction.
 static InstructionMix output_work(const Nest *nest, const Schedule *schedule, const int64_t *box) {
-    double outputs = box_points(box, 0, nest->outputs), cases = 1;
-    for (int v = 0; v < nest->outputs; v++)
-        cases *= has_var(nest->cases, v) ? sqrt((double)nest->extent[v]) : 1;
+    double outputs = box_points(box, output_vars(nest));
+    double cases =
+        sqrt(box_points(nest->extent, nest->cases)); // each point has only some of the formula
     bool folds = schedule->vector >= nest->outputs;
     // A pair of sums takes two shuffles, and leaves one vector.
     int folded = folded_var(nest, schedule);
@@ -324,17 +320,25 @@ static double serial_cycles(const Nest *nest, const int64_t *box) {
            FORWARDING_CYCLES;
 }
 
-static double tile_cycles(const Nest *nest, const Schedule *schedule, const int64_t *box,
-                          Edges edges) {
-    InstructionMix output = output_work(nest, schedule, box);
-    if (!nest->reduction) {
-        // Most tiles that test their conditions take the version without them.
-        edges.masked = fmin(edges.masked, 1) * (edges.tested > 0 ? 0.3 : 1);
-        edges.tested *= 0.1;
-        add_edge_work(nest, edges, &output);
-        return fmax(mix_cycles(nest, output), serial_cycles(nest, box));
-    }
+// Whether all its values in a tile are done together, sharing their loads.
+static bool is_one_step(const Schedule *schedule, int var) {
+    return var == schedule->vector || var == schedule->shared;
+}
 
+// Of a tile in a stage that has no reduction.
+static double plain_tile_cycles(const Nest *nest, const Schedule *schedule, const int64_t *box,
+                                Edges edges) {
+    InstructionMix output = output_work(nest, schedule, box);
+    // Most tiles that test their conditions take the version without them.
+    edges.masked = fmin(edges.masked, 1) * (edges.tested > 0 ? 0.3 : 1);
+    edges.tested *= 0.1;
+    add_edge_work(nest, edges, &output);
+    return fmax(mix_cycles(nest, output), serial_cycles(nest, box));
+}
+
+// Of a tile of outputs, through the whole reduction.
+static double reducing_tile_cycles(const Nest *nest, const Schedule *schedule, const int64_t *box,
+                                   Edges edges) {
     double steps = edges.live, unrolled = 1, loop_length = 1, ending = 0;
     for (int i = nest->outputs; i < nest->vars.count; i++) {
         int v = schedule->order[i];
@@ -357,19 +361,47 @@ static double tile_cycles(const Nest *nest, const Schedule *schedule, const int6
     add_edge_work(nest, edges, &step);
     step.scalar += 3 / unrolled;
     double chain = nest->target->core.fma_latency *
-                   (schedule->shared >= 0 ? (double)box[schedule->shared] : 1);
-    chain *=
-        fmin(steps / OVERLAPPED_STEPS, 1); // the next short loop starts before this one has ended
+                   (schedule->shared >= 0 ? (double)box[schedule->shared] : 1) *
+                   fmin(steps / OVERLAPPED_STEPS, 1);
     double step_cycles =
         mix_cycles(nest, step) * (1 + (schedule->shared >= 0 ? nest->costs->shared_steps : 0));
     step_cycles = fmax(step_cycles, chain) + nest->costs->short_chain * fmin(chain, step_cycles) *
                                                  fmin(chain / step_cycles, 1);
     double loop_starts = steps / unrolled / loop_length;
-    return steps * step_cycles + nest->costs->loop_start * loop_starts + mix_cycles(nest, output) +
-           nest->costs->tile_start + ending;
+    return steps * step_cycles + nest->costs->loop_start * loop_starts +
+           mix_cycles(nest, output_work(nest, schedule, box)) + nest->costs->tile_start + ending;
+}
+
+TileCost tile_cost(const Nest *nest, const Schedule *schedule) {
+    if (schedule->vector < 0)
+        return (TileCost){nest->output_cost, 0};
+    Edges edges = find_edges(nest, schedule);
+    TileCost cost = {.registers = count_registers(nest, schedule, edges.needs_mask)};
+    if (cost.registers > nest->target->registers)
+        return (TileCost){var_points(nest->vars), cost.registers};
+
+    // A tile is whole, or a remainder, along each variable that it does not divide.
+    VarSet uneven = 0;
+    int64_t whole_tiles[MAX_VARS], box[MAX_VARS];
+    for (int v = 0; v < nest->outputs; v++) {
+        whole_tiles[v] = nest->extent[v] / schedule->tile[v];
+        uneven |= (VarSet)(nest->extent[v] % schedule->tile[v] != 0) << v;
+    }
+    for (VarSet remainders = uneven;; remainders = (remainders - 1) & uneven) {
+        tile_box(nest, schedule, remainders, box);
+        double tiles = box_points(whole_tiles, output_vars(nest) & ~remainders);
+        if (tiles > 0)
+            cost.cycles +=
+                tiles * (nest->reduction ? reducing_tile_cycles(nest, schedule, box, edges)
+                                         : plain_tile_cycles(nest, schedule, box, edges));
+        if (!remainders)
+            return cost;
+    }
 }
 
 double tile_instructions(const Nest *nest, const Schedule *schedule) {
+    if (schedule->vector < 0)
+        return nest->output_cost;
     Edges edges = find_edges(nest, schedule);
     int64_t box[MAX_VARS];
     tile_box(nest, schedule, 0, box);
@@ -392,41 +424,9 @@ double tile_instructions(const Nest *nest, const Schedule *schedule) {
     return tiles * (reduction + mix_instructions(output) + output.shuffles + 20);
 }
 
-TileCost tile_running_cost(const Nest *nest, const Schedule *schedule) {
-    Edges edges = find_edges(nest, schedule);
-    bool has_tail = nest->extent[schedule->vector] % nest->lanes != 0;
-    bool loads_tail = false;
-    EACH (access, nest->accesses)
-        loads_tail |= has_tail && access->in_reduction && has_var(access->uses, schedule->vector) &&
-                      packing_of(nest, schedule, access) == PACK_NONE;
-    TileCost cost = {.registers = count_registers(nest, schedule, edges.needs_mask || loads_tail)};
-    if (cost.registers > nest->target->registers)
-        return (TileCost){INFINITY, INFINITY, cost.registers};
-
-    // A tile is whole, or a remainder, along each variable that it does not divide.
-    VarSet uneven = 0;
-    for (int v = 0; v < nest->outputs; v++)
-        uneven |= (VarSet)(nest->extent[v] % schedule->tile[v] != 0) << v;
-    for (VarSet remainders = uneven;; remainders = (remainders - 1) & uneven) {
-        int64_t box[MAX_VARS];
-        tile_box(nest, schedule, remainders, box);
-        double tiles = 1;
-        for (int v = 0; v < nest->outputs; v++)
-            tiles *= has_var(remainders, v)
-                         ? 1
-                         : floor((double)nest->extent[v] / (double)schedule->tile[v]);
-        cost.cycles += tiles > 0 ? tiles * tile_cycles(nest, schedule, box, edges) : 0;
-        if (!remainders)
-            break;
-    }
-    return cost;
-}
-
-TileCost tile_cost(const Nest *nest, const Schedule *schedule) {
-    if (schedule->vector < 0)
-        return (TileCost){nest->output_cost, nest->output_cost, 0};
-    TileCost cost = tile_running_cost(nest, schedule);
-    if (cost.registers <= nest->target->registers)
-        cost.instructions = tile_instructions(nest, schedule);
-    return cost;
+// Larger code takes longer to compile. That counts for more in a pack, and most in a setup step.
+double code_penalty(const Nest *nest, const Schedule *schedule) {
+    double excess = tile_instructions(nest, schedule) /
+                    (nest->role == ROLE_STEP ? MAX_INSTRUCTIONS : MAX_INSTRUCTIONS / 8.0);
+    return 1 + (nest->role == ROLE_SETUP ? 1 : 0.03) * excess + 2 * fmax(excess - 1, 0);
 }

@@ -11,16 +11,14 @@ enum {
     MAX_TINY_EXTENT = 4,  // likewise, of one that is no tap
     MAX_ROW_VECTORS = 12, // along the vector's own variable
     MAX_PLAIN_ROW_VECTORS = 4,
-    MAX_INSTRUCTIONS = 2000, // which LLVM compiles in some tens of milliseconds
-    MAX_PLAIN_VECTORS = 16,  // in the tile of a stage with no reduction
+    MAX_PLAIN_VECTORS = 16, // in the tile of a stage with no reduction
 };
 
-// Larger code takes longer to compile. That counts for more in a pack, and most in a setup step.
-double code_penalty(const Search *search, double instructions) {
-    double excess =
-        instructions / (search->role == ROLE_STEP ? MAX_INSTRUCTIONS : MAX_INSTRUCTIONS / 8.0);
-    return 1 + (search->role == ROLE_SETUP ? 1 : 0.03) * excess + 2 * fmax(excess - 1, 0);
-}
+typedef struct {
+    const Nest *nest;
+    Schedule *finalists; // cheapest first
+    int count;
+} Search;
 
 static bool packs_changing_operand(const Nest *nest, const Schedule *schedule) {
     EACH (access, nest->accesses)
@@ -44,43 +42,37 @@ static bool is_same_kind(const Nest *nest, const Schedule *a, const Schedule *b)
 // A newcomer displaces a finalist of its kind, or else the dearest with its vector if those are
 // many, or else the dearest of all if the list is full. Gives -1 if there is room.
 static int find_displaced(const Search *search, const Schedule *schedule) {
-    const ScheduleList *list = &search->finalists;
-    for (int i = 0, rivals = 0; i < list->count; i++)
-        if (list->items[i].vector == schedule->vector &&
+    for (int i = 0, rivals = 0; i < search->count; i++)
+        if (search->finalists[i].vector == schedule->vector &&
             (++rivals == FINALISTS_PER_VECTOR ||
-             is_same_kind(search->nest, &list->items[i], schedule)))
+             is_same_kind(search->nest, &search->finalists[i], schedule)))
             return i;
-    return list->count == FINALISTS ? FINALISTS - 1 : -1;
+    return search->count == FINALISTS ? FINALISTS - 1 : -1;
 }
 
-// Keeps the finalists sorted.
-static void admit(Search *search, const Schedule *schedule, int dropped) {
-    ScheduleList *list = &search->finalists;
-    int at = dropped >= 0 ? dropped : list->count;
-    if (dropped < 0)
-        PUSH(search->nest->context, *list, *schedule);
-    for (; at > 0 && list->items[at - 1].cycles > schedule->cycles; at--)
-        list->items[at] = list->items[at - 1];
-    list->items[at] = *schedule;
-}
-
+// Makes it a finalist, if it beats the one that it would displace.
 static void consider(Search *search, Schedule *schedule) {
     const Nest *nest = search->nest;
     impose_choices(nest, schedule);
     if (find_uneven_block(nest, schedule) >= 0)
         return;
-    schedule->cycles = tile_running_cost(nest, schedule).cycles;
-    if (!isfinite(schedule->cycles))
+    TileCost tile = tile_cost(nest, schedule);
+    if (tile.registers > nest->target->registers)
         return;
+    schedule->cycles = tile.cycles;
     EACH (access, nest->accesses)
         if (packing_of(nest, schedule, access) != PACK_NONE)
             schedule->cycles += least_packing_cycles(nest, schedule, access);
-    int dropped = find_displaced(search, schedule);
-    double to_beat = dropped >= 0 ? search->finalists.items[dropped].cycles : INFINITY;
-    if (schedule->cycles < to_beat) // the penalty can only add
-        schedule->cycles *= code_penalty(search, tile_instructions(nest, schedule));
-    if (schedule->cycles < to_beat)
-        admit(search, schedule, dropped);
+    int displaced = find_displaced(search, schedule);
+    double to_beat = displaced >= 0 ? search->finalists[displaced].cycles : INFINITY;
+    if (schedule->cycles < to_beat) // the penalty takes long to find, and can only add
+        schedule->cycles *= code_penalty(nest, schedule);
+    if (schedule->cycles >= to_beat)
+        return;
+    int at = displaced >= 0 ? displaced : search->count++;
+    for (; at > 0 && search->finalists[at - 1].cycles > schedule->cycles; at--)
+        search->finalists[at] = search->finalists[at - 1];
+    search->finalists[at] = *schedule;
 }
 
 // A constant is always packed. A changing operand is tried packed if that makes its vectors
@@ -88,7 +80,7 @@ static void consider(Search *search, Schedule *schedule) {
 static void try_packs(Search *search, Schedule schedule) {
     const Nest *nest = search->nest;
     bool helps[MAX_PACKS] = {0}, any_helps = false;
-    for (int a = 0; a < MAX_PACKS && a < nest->accesses.count && search->role == ROLE_STEP; a++) {
+    for (int a = 0; a < pack_count(nest) && nest->role == ROLE_STEP; a++) {
         const Access *access = &nest->accesses.items[a];
         if (!access->can_pack)
             continue;
@@ -131,38 +123,42 @@ static void order_reduction(const Nest *nest, Schedule *schedule) {
         move_in_order(schedule, longest, nest->vars.count - 1);
 }
 
+// The variables of the reduction that have at most `extent` values, but for the vector's.
+static VarSet short_vars(const Nest *nest, const Schedule *schedule, int64_t extent) {
+    VarSet vars = 0;
+    for (int v = nest->outputs; v < nest->vars.count; v++)
+        if (nest->extent[v] <= extent && v != schedule->vector)
+            vars |= only_var(v);
+    return vars;
+}
+
 // Short variables of the reduction that share a condition or a window with a tiled output.
 static VarSet find_taps(const Nest *nest, const Schedule *schedule) {
     VarSet tiled = tiled_vars(nest, schedule), taps = 0;
     EACH (condition, nest->conditions)
         taps |= condition->uses & tiled ? condition->uses : 0;
     EACH (access, nest->accesses)
-        for (int v = 0; v < nest->outputs; v++)
-            for (int r = nest->outputs; r < nest->vars.count; r++) {
+        EACH_VAR (v, access->windowed & tiled & output_vars(nest))
+            EACH_VAR (r, access->windowed) {
                 int64_t step = abs64(access->stride[v]), tap_step = abs64(access->stride[r]);
-                bool are_neighbours =
-                    step <= MAX_TAP_GAP * tap_step && tap_step <= MAX_TAP_GAP * step;
-                if (has_var(access->windowed & tiled, v) && has_var(access->windowed, r) &&
-                    are_neighbours)
+                if (step <= MAX_TAP_GAP * tap_step && tap_step <= MAX_TAP_GAP * step)
                     taps |= only_var(r);
             }
-    for (int v = 0; v < nest->vars.count; v++)
-        if (v < nest->outputs || v == schedule->vector || nest->extent[v] > MAX_UNROLLED)
-            taps &= ~only_var(v);
-    return taps;
+    return taps & short_vars(nest, schedule, MAX_UNROLLED);
 }
 
 static void try_unrolled(Search *search, Schedule schedule, VarSet whole, int shared) {
-    for (int v = 0; v < search->nest->vars.count; v++)
-        schedule.tile[v] = has_var(whole, v) ? search->nest->extent[v] : schedule.tile[v];
+    const Nest *nest = search->nest;
+    EACH_VAR (v, whole)
+        schedule.tile[v] = nest->extent[v];
     schedule.shared = shared;
-    order_reduction(search->nest, &schedule);
+    order_reduction(nest, &schedule);
     try_packs(search, schedule);
 
     // Also unrolled a little, since the loop's overhead shows beside a single step.
-    int innermost = schedule.order[search->nest->vars.count - 1];
-    if (search->nest->reduction && !whole && shared < 0 && innermost != schedule.vector) {
-        int64_t extent = search->nest->extent[innermost];
+    int innermost = schedule.order[nest->vars.count - 1];
+    if (nest->reduction && !whole && shared < 0 && innermost != schedule.vector) {
+        int64_t extent = nest->extent[innermost];
         schedule.tile[innermost] = extent <= MAX_UNROLLED ? extent : extent % 4 == 0 ? 4 : 2;
         try_packs(search, schedule);
     }
@@ -179,11 +175,8 @@ static bool has_rows_along(const Nest *nest, int var, int vector) {
 
 static void try_reduction_tiles(Search *search, Schedule schedule) {
     const Nest *nest = search->nest;
-    VarSet taps = find_taps(nest, &schedule), tiny = 0;
-    for (int v = nest->outputs; v < nest->vars.count; v++)
-        if (nest->extent[v] <= MAX_TINY_EXTENT && v != schedule.vector && !has_var(taps, v))
-            tiny |= only_var(v);
-
+    VarSet taps = find_taps(nest, &schedule);
+    VarSet tiny = short_vars(nest, &schedule, MAX_TINY_EXTENT) & ~taps;
     try_unrolled(search, schedule, 0, -1);
     if (taps)
         try_unrolled(search, schedule, taps, -1);
@@ -246,37 +239,38 @@ static Schedule plain_schedule(const Nest *nest, int vector) {
     return schedule;
 }
 
-void find_finalists(Search *search) {
+// Tries one to several vectors along a variable.
+static void try_vector(Search *search, int vector) {
     const Nest *nest = search->nest;
     int64_t room = nest->reduction ? nest->target->registers - 1
                    : nest->cases   ? 1
                                    : MAX_PLAIN_VECTORS;
+    int64_t most = min64(room, nest->reduction ? MAX_ROW_VECTORS : MAX_PLAIN_ROW_VECTORS);
+    Schedule schedule = plain_schedule(nest, vector);
+    for (int64_t count = 1; count <= most; count++) {
+        schedule.tile[vector] = count * nest->lanes;
+        if (is_balanced(ceil_div(nest->extent[vector], nest->lanes), count))
+            try_output_tiles(search, &schedule, 0, 2, room / count);
+    }
+}
+
+int find_finalists(const Nest *nest, Schedule finalists[FINALISTS]) {
+    Search search = {nest, finalists, 0};
+    VarSet vectors = all_vars(nest) & ~scalar_vars(nest), barred = nest->choices->not_vector;
     int64_t widest = 0;
-    for (int v = 0; v < nest->vars.count; v++)
-        if (!has_var(nest->bounding | scalar_vars(nest), v))
-            widest = max64(widest, min64(nest->extent[v], nest->lanes));
-    VarSet barred = choices_of(nest)->not_vector;
+    EACH_VAR (v, vectors & ~nest->bounding)
+        widest = max64(widest, min64(nest->extent[v], nest->lanes));
     int last = -1;
-    for (int v = 0; v < nest->vars.count; v++) {
-        if (has_var(barred | scalar_vars(nest), v))
-            continue;
-        last = v;
+    EACH_VAR (v, vectors & ~barred) {
         bool is_poor = has_var(nest->cases | nest->bounding, v) ||
                        (4 * nest->extent[v] <= widest && nest->reduction);
-        if (is_poor && !barred)
-            continue;
-        Schedule schedule = plain_schedule(nest, v);
-        int64_t vectors = ceil_div(nest->extent[v], nest->lanes);
-        int64_t most = min64(room, nest->reduction ? MAX_ROW_VECTORS : MAX_PLAIN_ROW_VECTORS);
-        for (int64_t count = 1; count <= most; count++) {
-            schedule.tile[v] = count * nest->lanes;
-            if (is_balanced(vectors, count))
-                try_output_tiles(search, &schedule, 0, 2, room / count);
-        }
+        if (!is_poor || barred)
+            try_vector(&search, v);
+        last = v;
     }
-    if (search->finalists.count == 0) {
-        Schedule plain = plain_schedule(nest, last);
-        impose_choices(nest, &plain);
-        PUSH(nest->context, search->finalists, plain);
-    }
+    if (search.count > 0)
+        return search.count;
+    finalists[0] = plain_schedule(nest, last);
+    impose_choices(nest, finalists);
+    return 1;
 }

@@ -6,17 +6,29 @@
 enum { MANY_TASKS = 6 }; // for each worker
 #define LONG_TASK 2e8    // cycles
 
-static double count_blocks(const Nest *nest, const Schedule *schedule, int first, int end) {
-    double blocks = 1;
-    for (int v = first; v < end; v++)
-        blocks *= (double)block_count(nest, schedule, v);
-    return blocks;
+// A smooth maximum: the 4-norm.
+static double overlapped_cycles(double compute, double memory) {
+    return sqrt(sqrt(compute * compute * compute * compute + memory * memory * memory * memory));
+}
+
+double with_traffic(const Nest *setting, double compute, double moving) {
+    return overlapped_cycles(compute, moving) + setting->costs->exposed[1] * fmin(compute, moving);
+}
+
+double roofline_cycles(const Nest *setting, double operations, double elements, double resident) {
+    const Core *core = &setting->target->core;
+    double lanes =
+        (double)min64(setting->target->vector_bytes, core->vector_bytes) / setting->element_bytes;
+    double lines = elements * setting->element_bytes / CACHE_LINE_BYTES;
+    return overlapped_cycles(
+               operations / core->fma_ports / lanes,
+               lines * sweep_cycles(setting, 1, resident * setting->element_bytes, LONG_RUN)) +
+           elements / core->load_ports / lanes;
 }
 
 // Starting tasks and loops, and carrying sums from one block of the reduction to the next.
-static double block_cycles(const Nest *nest, const Schedule *schedule) {
-    double tasks = count_blocks(nest, schedule, 0, nest->outputs);
-    double passes = count_blocks(nest, schedule, nest->outputs, nest->vars.count);
+static double block_cycles(const Nest *nest, const Schedule *schedule, double tasks) {
+    double passes = total_blocks(nest, schedule, reduction_vars(nest));
     double vectors = 1, loop_starts = 0, tiles = 1;
     for (int i = 0; i < nest->outputs; i++) {
         int v = schedule->order[i];
@@ -31,13 +43,10 @@ static double block_cycles(const Nest *nest, const Schedule *schedule) {
 }
 
 // Load imbalance: the share of the work that falls to the worker that ends last.
-static double longest_share(const Nest *nest, const Schedule *schedule) {
-    double tasks = count_blocks(nest, schedule, 0, nest->outputs), full_task = 1,
-           workers = schedule->workers;
+static double longest_share(const Nest *nest, const Schedule *schedule, double tasks) {
+    double full_task = 1, workers = schedule->workers;
     for (int v = 0; v < nest->outputs; v++)
         full_task *= fmin((double)schedule->block[v] / (double)nest->extent[v], 1);
-    if (schedule->workers == 1)
-        return 1;
     // With many tasks, stealing evens out all but part of the last. Cores are never equally fast,
     // so short tasks are always worth a little.
     double left_over = full_task * (tasks >= MANY_TASKS * workers ? 0.3 : 1);
@@ -69,7 +78,8 @@ static double exchange_cycles(const Nest *nest, const Schedule *schedule) {
 
 double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycles) {
     MemoryCost memory = memory_cost(nest, schedule);
-    double compute = tile_cycles + block_cycles(nest, schedule) + memory.prefetches;
+    double tasks = total_blocks(nest, schedule, output_vars(nest));
+    double compute = tile_cycles + block_cycles(nest, schedule, tasks) + memory.prefetches;
     double moving = memory.streaming, exposed = moving * nest->costs->exposed_stream;
     for (int level = 0; level < CACHE_LEVELS; level++) {
         moving += memory.misses[level];
@@ -80,7 +90,9 @@ double total_cycles(const Nest *nest, const Schedule *schedule, double tile_cycl
         (moving > compute ? exposed * compute / moving : exposed) + memory.waiting + memory.packing;
     cycles += schedule->workers > 1 ? exchange_cycles(nest, schedule) : 0;
     // A run can be interrupted only between tasks.
-    double task = cycles / count_blocks(nest, schedule, 0, nest->outputs);
-    cycles *= task > LONG_TASK && !nest->stage->region ? 1 + 0.01 * log2(task / LONG_TASK) : 1;
-    return cycles * longest_share(nest, schedule) + (schedule->workers > 1 ? nest->costs->wake : 0);
+    if (cycles / tasks > LONG_TASK && !nest->stage->region)
+        cycles *= 1 + 0.01 * log2(cycles / tasks / LONG_TASK);
+    if (schedule->workers == 1)
+        return cycles;
+    return cycles * longest_share(nest, schedule, tasks) + nest->costs->wake;
 }

@@ -5,14 +5,13 @@
 //
 // That is a contraction of i32 tensors, which is tiled and packed like any other. In bf16 math a
 // sum of f32 is taken likewise, over copies of its operands that are rounded.
-#include "passes/schedule/words.h"
-
 #include <math.h>
 
 #include "ir/loops.h"
 #include "passes/algebra/table.h"
 #include "passes/analysis.h"
 #include "passes/placement/compressed.h"
+#include "passes/schedule/scheduler.h"
 #include "passes/substitute.h"
 
 enum {

@@ -55,10 +55,8 @@ static const char *with_choices(Context *context, const char *choices) {
     return json;
 }
 
-static void expect_same_code(Context *context, const char *source, const char *cpu, bool is_fast) {
+static void expect_same_code(Context *context, const char *source, texc_options *options) {
     texc_program *program = parsed(context, source);
-    texc_options *options = options_with(context, cpu, NULL);
-    texc_options_set_math(options, is_fast ? TEXC_MATH_FAST : TEXC_MATH_PRECISE);
     const char *saved = shown(context, program, "schedule-json", options);
     const char *code = shown(context, program, "asm", options);
     texc_options_set_schedule(options, saved);
@@ -68,12 +66,31 @@ static void expect_same_code(Context *context, const char *source, const char *c
 
 TEST(a_saved_schedule_gives_the_same_code) {
     for (int i = 0; i < COUNT_OF(programs); i++)
-        expect_same_code(context, programs[i], i % 2 ? "x86-64-v3" : "x86-64-v4", false);
-    expect_same_code(context, "A: f32[3000000]; Y = sum(k) A[k]", "x86-64-v3", false);
+        expect_same_code(context, programs[i],
+                         options_with(context, i % 2 ? "x86-64-v3" : "x86-64-v4", NULL));
+    expect_same_code(context, "A: f32[3000000]; Y = sum(k) A[k]",
+                     options_with(context, "x86-64-v3", NULL));
+    texc_options *fast = options_with(context, "x86-64-v3", NULL);
+    texc_options_set_math(fast, TEXC_MATH_FAST);
     expect_same_code(context,
                      "A: f32[18, 18, 64]; const K: f32[3, 3, 64, 64]\n"
                      "Y[h:16, w:16, f:64] = sum(r:3, s:3, c:64) A[h + r, w + s, c] * K[r, s, c, f]",
-                     "x86-64-v3", true);
+                     fast);
+}
+
+TEST(a_kernel_that_shares_its_constants_takes_a_saved_schedule) {
+    texc_options *options = options_with(context, "x86-64-v3", NULL);
+    texc_options_share_constants(options, NULL);
+    expect_same_code(context,
+                     "A: f32[30, 512]; const B: f32[512, 1024]; Y[i, j] = sum(k) A[i, k] * B[k, j]",
+                     options);
+}
+
+TEST(a_tile_that_spills_has_a_finite_estimate) {
+    const char *spilling = with_choices(context, "'vector': 'j', 'tile': {'i': 10, 'j': 32}");
+    EXPECT_CONTAINS(shown(context, parsed(context, product), "schedule",
+                          options_with(context, "x86-64-v3", spilling)),
+                    "instructions 1.2e+05,");
 }
 
 TEST(a_schedule_of_version_1_opens) {
@@ -145,6 +162,23 @@ TEST(an_illegal_schedule_is_refused_by_its_field) {
     EXPECT_CONTAINS(refusal(context, parsed(context, "A: f32[50000, 999]; Y[i] = sum(k) A[k, i]"),
                             options_with(context, NULL, one_chain)),
                     "stages[0].block: the sum would lose accuracy");
+}
+
+// Each variable's tile could be one vector, but only one is. Pricing such a tile is exponential.
+TEST(a_tile_of_many_variables_is_refused_before_the_search) {
+    const char *shape = "3", *forwards = "v0", *backwards = "v0", *tile = "'v0': 2";
+    for (int v = 1; v < 27; v++) {
+        shape = format(context, "%s, 3", shape);
+        forwards = format(context, "%s, v%d", forwards, v);
+        backwards = format(context, "v%d, %s", v, backwards);
+        tile = format(context, "%s, 'v%d': 2", tile, v);
+    }
+    const char *source = format(context, "A: f64[%s]; Y[%s] = A[%s]", shape, forwards, backwards);
+    const char *choices = with_choices(context, format(context, "'tile': {%s}", tile));
+    texc_error *error = NULL;
+    CU_ASSERT_PTR_NULL(texc_program_show(parsed(context, source), "schedule",
+                                         options_with(context, "neon", choices), &error));
+    EXPECT_CONTAINS(take_error(context, &error), "stages[0].tile: a tile may hold");
 }
 
 static cJSON *random_child(const cJSON *parent, uint64_t *seed) {

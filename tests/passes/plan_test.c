@@ -1,6 +1,7 @@
 // What every good schedule has in common, whichever the cost model prefers.
 #include "passes/analysis.h"
 #include "passes/schedule/cost.h"
+#include "passes/schedule/scheduler.h"
 #include "tests/passes/support.h"
 
 static const char convolution[] =
@@ -54,7 +55,7 @@ TEST(a_tile_hides_latency_and_fits_the_registers) {
         PassOptions options = options_for_lanes(widths[i], 1);
         Program *program = simplified_program(context, convolution);
         Scheduler scheduler = scheduler_for(program, &options);
-        Candidates found = schedule_stage(&scheduler, program->stages.items[0], ROLE_STEP);
+        Candidates found = schedule_stage(&scheduler, program->stages.items[0]);
         int registers = tile_cost(found.nest, found.schedules.items).registers;
         EXPECT(registers > 8 && registers <= options.target.registers, "%d registers", registers);
     }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "codegen/codegen.h"
-#include "passes/schedule/program.h"
+#include "passes/schedule/scheduler.h"
 
 const char *machine_name(Machine machine) {
     static const char *const names[MACHINE_COUNT] = {
@@ -73,7 +73,7 @@ Plan *plan_with_candidate(Program *program, const PassOptions *options, int cand
     if (candidate) {
         add_schedules_to_time(scheduled);
         EACH (stage, scheduled->stages)
-            stage->chosen = candidate++ % stage->to_time;
+            stage->chosen = candidate++ % stage->candidates.schedules.count;
     }
     return lower_program(scheduled);
 }

@@ -7,7 +7,7 @@
 #include "passes/analysis.h"
 #include "passes/rewrites.h"
 #include "passes/schedule/cost.h"
-#include "passes/schedule/program.h"
+#include "passes/schedule/scheduler.h"
 
 enum {
     MAX_TILE_POINTS = 36, // over both windows, whose errors multiply

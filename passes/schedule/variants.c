@@ -1,38 +1,8 @@
-// From a stage to its candidate schedules.
+// The ways to see a stage as a nest: with other variables, or with fewer lanes.
 #include "passes/analysis.h"
 #include "passes/rewrites.h"
-#include "passes/schedule/search.h"
+#include "passes/schedule/scheduler.h"
 #include "passes/substitute.h"
-
-static double constant_bytes_read(const Program *program) {
-    double bytes = 0;
-    EACH (stage, program->stages) {
-        if ((*stage)->tensor->is_constant)
-            continue;
-        TensorList reads = stage_reads(program->context, *stage);
-        EACH (tensor, reads)
-            bytes += (*tensor)->is_constant ? (double)tensor_bytes(*tensor) : 0;
-    }
-    return bytes;
-}
-
-Scheduler scheduler_for(const Program *program, const PassOptions *options) {
-    const Target *target = &options->target;
-    Nest setting = {
-        .context = program->context,
-        .target = target,
-        .costs = &FITTED_COSTS,
-        .element_bytes = type_size(compute_type(program->type)),
-        .constant_bytes = constant_bytes_read(program),
-    };
-    double interface_bytes = 0;
-    EACH (input, program->inputs)
-        interface_bytes += (*input)->is_constant ? 0 : (double)tensor_bytes(*input);
-    EACH (output, program->outputs)
-        interface_bytes += (double)tensor_bytes(*output);
-    return (Scheduler){program, options, setting, interface_bytes,
-                       .seed = options->testing.schedule_seed};
-}
 
 // In m + 4*w, outputs share their loads only with those 4 apart. Splitting m makes those
 // neighbours. Returns the stage so split, or NULL.
@@ -88,14 +58,10 @@ static Stage *join_short_axis(const Nest *nest) {
     return joined;
 }
 
-static const Nest *joined_nest(const Scheduler *scheduler, const Stage *stage, const char *variant,
-                               int lanes) {
-    Stage *joined = duplicate(scheduler->program->context, stage, 1, sizeof *stage);
+const Nest *joined_nest(const Scheduler *scheduler, Nest setting, const Stage *stage) {
+    Stage *joined = duplicate(setting.context, stage, 1, sizeof *stage);
     simplify_stage(scheduler->program, joined);
     join_contiguous_loops(scheduler->program, joined);
-    Nest setting = scheduler->setting;
-    setting.lanes = lanes;
-    setting.variant = variant;
     return nest_of(setting, joined);
 }
 
@@ -131,69 +97,42 @@ static bool suits_scalars(const Nest *nest) {
            (nest->stage->is_in_order || store_of(nest)->stride[nest->outputs - 1] != 1);
 }
 
+static Nest setting_for(const Scheduler *scheduler, const Stage *stage, const char *variant,
+                        int lanes) {
+    Nest setting = scheduler->setting;
+    setting.role = stage->tensor->is_constant ? ROLE_SETUP : ROLE_STEP;
+    // A region shares out its blocks, so each member has one thread, unless it has nothing but
+    // steps.
+    if (setting.role == ROLE_STEP && (!stage->region || stage->region->shares_steps))
+        setting.threads = scheduler->options->threads;
+    setting.variant = variant;
+    setting.lanes = lanes;
+    return setting;
+}
+
+static const Nest *variant_of(const Scheduler *scheduler, const Stage *stage, const char *variant,
+                              int lanes) {
+    return joined_nest(scheduler, setting_for(scheduler, stage, variant, lanes), stage);
+}
+
 NestList nests_of(const Scheduler *scheduler, const Stage *stage) {
     Context *context = scheduler->program->context;
-    const Nest *whole = joined_nest(scheduler, stage, "plain", 0);
+    const Nest *plain = variant_of(scheduler, stage, "plain", 0);
     NestList nests = {0};
-    bool has_no_vector = whole->serial && count_vars(whole->serial) == whole->vars.count;
-    if (has_no_vector || suits_scalars(whole))
-        PUSH(context, nests, joined_nest(scheduler, stage, "scalar", 1));
+    bool has_no_vector = plain->serial && plain->serial == all_vars(plain);
+    if (has_no_vector || suits_scalars(plain))
+        PUSH(context, nests, variant_of(scheduler, stage, "scalar", 1));
     if (has_no_vector)
         return nests;
-    PUSH(context, nests, whole);
-    const Stage *dilated = split_dilated_output(scheduler->program, whole);
-    if (dilated && !whole->serial) {
-        Nest setting = scheduler->setting;
-        setting.variant = "dilated";
-        PUSH(context, nests, nest_of(setting, dilated));
-    }
-    const Stage *interleaved = join_short_axis(whole);
+    PUSH(context, nests, plain);
+    const Stage *dilated = split_dilated_output(scheduler->program, plain);
+    if (dilated && !plain->serial)
+        PUSH(context, nests, nest_of(setting_for(scheduler, stage, "dilated", 0), dilated));
+    const Stage *interleaved = join_short_axis(plain);
     if (interleaved)
-        PUSH(context, nests, joined_nest(scheduler, interleaved, "interleaved", 0));
+        PUSH(context, nests, variant_of(scheduler, interleaved, "interleaved", 0));
     // Below 256 bits, a vector is no faster to load, mask or shuffle for being narrower.
-    if (whole->target->vector_bytes > 32 && (has_short_runs(whole) || whole->open))
-        PUSH(context, nests, joined_nest(scheduler, stage, "half_vectors", whole->lanes / 2));
+    if (plain->target->vector_bytes > 32 && (has_short_runs(plain) || plain->open))
+        PUSH(context, nests, variant_of(scheduler, stage, "half_vectors", plain->lanes / 2));
     return nests;
-}
-
-static Candidates schedule_nest(Scheduler *scheduler, const Nest *nest, Role role) {
-    const PassOptions *options = scheduler->options;
-    Candidates candidates = {.nest = nest};
-    int threads = threads_for(options, nest->stage, role);
-    if (options->testing.schedule_seed)
-        PUSH(nest->context, candidates.schedules,
-             random_schedule(nest, role, threads, &scheduler->seed));
-    else
-        candidates.schedules = find_schedules(nest, role, threads);
-    return candidates;
-}
-
-static Candidates prefer_common_layout(const Scheduler *scheduler, const Nest *nest,
-                                       Candidates best) {
-    const double most_slowdown = 1.5;
-    const Nest *common = with_common_layout(nest);
-    if (!common)
-        return best;
-    ScheduleList found =
-        find_schedules(common, ROLE_STEP, threads_for(scheduler->options, nest->stage, ROLE_STEP));
-    bool will_do = found.count > 0 && has_short_chains(common, found.items) &&
-                   found.items[0].cycles <= most_slowdown * best.schedules.items[0].cycles;
-    return will_do ? (Candidates){common, found} : best;
-}
-
-Candidates schedule_stage(Scheduler *scheduler, const Stage *stage, Role role) {
-    NestList nests = nests_of(scheduler, stage);
-    Candidates best = {0};
-    EACH (nest, nests) {
-        Candidates next = schedule_nest(scheduler, *nest, role);
-        if (!best.nest || next.schedules.items[0].cycles < best.schedules.items[0].cycles)
-            best = next;
-    }
-    bool is_shared = role == ROLE_STEP && scheduler->options->shares_constants;
-    return is_shared ? prefer_common_layout(scheduler, nests.items[0], best) : best;
-}
-
-Candidates schedule_pack(Scheduler *scheduler, const Stage *stage, const Nest *reader) {
-    return schedule_nest(scheduler, joined_nest(scheduler, stage, "plain", reader->lanes),
-                         ROLE_PACK);
 }
