@@ -10,6 +10,7 @@
 #include "ir/loops.h"
 #include "passes/algebra/table.h"
 #include "passes/analysis.h"
+#include "passes/estimates.h"
 #include "passes/placement/compressed.h"
 #include "passes/schedule/scheduler.h"
 #include "passes/substitute.h"
@@ -30,7 +31,7 @@ typedef struct {
     const Value *value;
     ElementType type;   // of the parts of its words, as the instruction reads them
     int64_t bias;       // is added to each part, to give it that type
-    bool clears_tail;   // its parts past the variable's end are 0, so the other's may be anything
+    bool clears_tail;   // its parts past the variable's end are 0
     const Value *words; // if it is read as it is; else there is a copy, of words or of their parts
     Copy copy;
 } Operand;
@@ -39,7 +40,6 @@ typedef struct {
     Program *program;
     Context *context;
     const Target *target;
-    bool rounds_floats;
     Map *views;
     Stage *stage;
     const Value *reduction;
@@ -74,7 +74,12 @@ static bool fits(const Value *value, ElementType type) {
 }
 
 static const Value *integer(Context *context, int64_t number) {
-    return value_scalar(context, TYPE_I32, (Scalar){.integer = number});
+    return value_constant(context, TYPE_I32, (double)number);
+}
+
+// Whether it is a sum of floats, whose operands are rounded to bf16.
+static bool rounds(const Product *product) {
+    return is_float(product->reduction->type);
 }
 
 static const Value *zero_of(const Product *product) {
@@ -88,13 +93,13 @@ static const Value *in_each_byte(Context *context, int64_t byte) {
 // Finds the two factors, and the narrowest type of each.
 static bool find_operands(Product *product) {
     const Value *term = product->reduction->args[0];
-    for (; term->op == OP_GUARD && value_is_number(term->args[1], 0); term = term->args[0])
+    for (; term->op == OP_GUARD && term->args[1] == zero_of(product); term = term->args[0])
         PUSH_ALL(product->context, product->conditions, term->indices);
     if (term->op != OP_MUL)
         return false;
     for (int i = 0; i < 2; i++) {
         const Value *value = term->args[i];
-        ElementType type = is_float(value->type)  ? TYPE_BF16
+        ElementType type = rounds(product)        ? TYPE_BF16
                            : fits(value, TYPE_I8) ? TYPE_I8
                            : fits(value, TYPE_U8) ? TYPE_U8
                                                   : TYPE_I16;
@@ -135,7 +140,7 @@ static bool bias_operand(const Product *product, Operand *operand, ElementType o
 static bool choose_types(Product *product) {
     const Target *target = product->target;
     Operand *a = &product->operands[0], *b = &product->operands[1];
-    if (a->type == TYPE_BF16)
+    if (rounds(product))
         return true;
     if (target->byte_dot != BYTE_DOT_NONE && (a->type == TYPE_I16) != (b->type == TYPE_I16) &&
         (a->type == TYPE_I16 ? bias_operand(product, a, b->type)
@@ -156,6 +161,17 @@ static bool choose_types(Product *product) {
     return true;
 }
 
+// A loop over words cannot skip the terms that a mask leaves out, and takes each as 0 times the
+// other operand. That is wrong for an infinite float, and slow if few terms are left.
+static bool is_masked(const Product *product, const Var *var) {
+    IndexList live = live_terms(product->context, product->reduction), masks = {0};
+    EACH (condition, live)
+        if (index_uses(*condition, var))
+            PUSH(product->context, masks, *condition);
+    return masks.count > 0 &&
+           (rounds(product) || conditions_share(product->context, masks) * product->parts < 0.5);
+}
+
 // The one that fills its words best, and then the one whose neighbours lie closest.
 static bool choose_var(Product *product) {
     Context *context = product->context;
@@ -169,13 +185,12 @@ static bool choose_var(Product *product) {
                      : is_close && !is_constant(product, operand) ? 1.1
                                                                   : 1;
         }
-        if (score > best) {
+        if (score > best && !is_masked(product, *var)) {
             best = score;
             product->var = *var;
         }
     }
-    return best > 0 &&
-           (!is_float(product->reduction->type) || product->var->extent >= MIN_ROUNDED_TERMS);
+    return best > 0 && (!rounds(product) || product->var->extent >= MIN_ROUNDED_TERMS);
 }
 
 // A condition on the split variable may change within a word, so an operand must take it.
@@ -311,12 +326,11 @@ static bool plan_words(const Product *product, Operand *operand) {
     // Parts that are neighbours already need only be copied.
     const Value *parts = parts_of(product, operand);
     // Floats have no arithmetic that joins them, so their copy must have the parts side by side.
-    bool is_rounded = operand->type == TYPE_BF16;
     Copy copy = copy_of(context, value_cast(context, operand->type, parts),
-                        is_rounded ? product->padded : NULL);
+                        rounds(product) ? product->padded : NULL);
     double words = table_size(copy.axes) / product->parts;
-    if (is_rounded && (!ends_with(copy, product->padded) ||
-                       is_decompression(context, copy.value, table_size(copy.axes))))
+    if (rounds(product) && (!ends_with(copy, product->padded) ||
+                            is_decompression(context, copy.value, table_size(copy.axes))))
         return false;
     if (!ends_with(copy, product->padded)) {
         copy = copy_of(context, join_parts(product, parts), NULL);
@@ -381,15 +395,20 @@ static void rewrite(Product *product) {
     product->stage->value = replace_value(context, product->stage->value, product->reduction, sum);
 }
 
+// Whether the stage has a sum that words could hold.
+static bool has_sum_to_split(const Product *product, bool may_round) {
+    const Stage *stage = product->stage;
+    const Value *sum = product->reduction;
+    return sum && sum->reducer == OP_ADD &&
+           (sum->type == TYPE_I32 ||
+            (sum->type == TYPE_F32 && may_round && !stage->tensor->is_constant)) &&
+           stage->vars.count <= MAX_RANK && !stage->region &&
+           var_points(stage_all_vars(product->context, stage)) > 0;
+}
+
 static bool plan_product(Product *product) {
     Context *context = product->context;
-    const Value *reduction = product->reduction = find_reduction(context, product->stage->value);
-    bool may_round = product->rounds_floats && !product->stage->tensor->is_constant;
-    if (!reduction || reduction->reducer != OP_ADD ||
-        !(reduction->type == TYPE_I32 || (reduction->type == TYPE_F32 && may_round)) ||
-        product->stage->vars.count > MAX_RANK || product->stage->region ||
-        var_points(stage_all_vars(context, product->stage)) == 0 || !find_operands(product) ||
-        !choose_types(product))
+    if (!find_operands(product) || !choose_types(product))
         return false;
     Operand *a = &product->operands[0], *b = &product->operands[1];
     product->parts = WORD_BYTES / type_size(a->type);
@@ -398,8 +417,10 @@ static bool plan_product(Product *product) {
     int64_t words = ceil_div(product->var->extent, product->parts);
     product->words = var_new(context, product->var->name, words, 0);
     product->padded = var_new(context, product->var->name, words * product->parts, 0);
-    a->clears_tail = largest_read(context, a->value) < largest_read(context, b->value);
-    b->clears_tail = !a->clears_tail;
+    // Where one integer is 0 the other may be anything, but a float might be infinite.
+    bool is_a_smaller = largest_read(context, a->value) < largest_read(context, b->value);
+    a->clears_tail = is_a_smaller || rounds(product);
+    b->clears_tail = !is_a_smaller || rounds(product);
     return plan_words(product, a) && plan_words(product, b);
 }
 
@@ -408,9 +429,9 @@ const Program *with_dot_products(const Program *original, const PassOptions *opt
     Program *program = duplicate(context, original, 1, sizeof *original);
     StageList stages = program_take_stages(program);
     EACH (stage, stages) {
-        Product product = {program, context,        &options->target, options->bf16_math,
-                           views,   .stage = *stage};
-        if (plan_product(&product))
+        Product product = {program, context, &options->target,
+                           views,   *stage,  .reduction = find_reduction(context, (*stage)->value)};
+        if (has_sum_to_split(&product, options->bf16_math) && plan_product(&product))
             rewrite(&product);
         program_add_stage(program, product.stage);
     }

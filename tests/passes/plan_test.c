@@ -1,4 +1,5 @@
 // What every good schedule has in common, whichever the cost model prefers.
+#include "codegen/codegen.h"
 #include "passes/analysis.h"
 #include "passes/schedule/cost.h"
 #include "passes/schedule/scheduler.h"
@@ -118,6 +119,28 @@ static const char *masked_product(Context *context, const char *mask) {
     return format(context,
                   "A: f32[512, 512]; B: f32[512, 64]\nY[i, d] = sum(j) A[i, j] * B[j, d] if %s",
                   mask);
+}
+
+TEST(a_mask_that_words_could_not_skip_keeps_plain_multiply_adds) {
+    static const struct {
+        const char *types[2], *mask;
+        bool has_words;
+    } cases[] = {
+        {{"u8", "i8"}, "k <= i", true},
+        {{"u8", "i8"}, "abs(k - i) <= 8", false},
+        {{"f32", "f32"}, "j <= i", true},
+        {{"f32", "f32"}, "k <= i", false},
+    };
+    PassOptions options = {
+        .target = target_named(context, "znver4"), .threads = 1, .bf16_math = true};
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        const char *source = format(
+            context, "A: %s[256, 256]; B: %s[256, 256]; Y[i, j] = sum(k) A[i, k] * B[k, j] if %s",
+            cases[i].types[0], cases[i].types[1], cases[i].mask);
+        Program *program = simplified_program(context, source);
+        bool has_words = schedule_program(program, &options)->scheduler.views.count > 0;
+        EXPECT(has_words == cases[i].has_words, "%s", source);
+    }
 }
 
 TEST(a_mask_with_or_skips_tiles) {

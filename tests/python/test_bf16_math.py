@@ -11,7 +11,7 @@ PRODUCTS = [
     "A: f32[37, 33]; B: f32[33, 50]; Y[i, j] = sum(k) A[i, k] * B[k, j]",
     "A: f32[64]; const B: f16[50, 64]; Y[j] = sum(k) A[k] * B[j, k]",
     "A: f32[20, 64]; B: f16[20, 64]; Y[h:2, i, j] = sum(d:32) A[i, 32*h + d] * B[j, 32*h + d]",
-    "A: f32[40, 40]; B: f32[40, 24]; Y[i, j] = sum(k) A[i, k] * B[k, j] if k <= i",
+    "A: f32[40, 40]; B: f32[40, 24]; Y[i, j] = sum(k) A[i, k] * B[k, j] if j <= i",
     """A: f32[17, 9, 9] pad [0, 1, 1]; const B: f32[20, 17, 3, 3]
     Y[f, h:9, w:9] = sum(c, r, s) A[c, h + r - 1, w + s - 1] * B[f, c, r, s]""",
 ]
@@ -39,6 +39,16 @@ def test_a_product_is_that_of_its_rounded_operands(source):
     a, b = operands(source)
     wanted = run(source, rounded(a), rounded(b))
     np.testing.assert_allclose(run(source, a, b, math="bf16"), wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "formula", ["sum(k:33) A[i, k] * B[k, j]", "sum(k) A[i, k] * B[k, j] if k <= i"]
+)
+def test_an_infinity_in_no_term_does_no_harm(formula):
+    source = f"A: f32[40, 40]; B: f32[40, 24]; Y[i, j] = {formula}"
+    a, b = np.ones((40, 40), np.float32), np.ones((40, 24), np.float32)
+    a[:, 33:] = b[33:] = np.inf
+    np.testing.assert_array_equal(run(source, a, b, math="bf16"), run(source, a, b))
 
 
 def test_nothing_is_rounded_where_that_would_save_nothing():
