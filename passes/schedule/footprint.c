@@ -15,7 +15,8 @@ static int gather_axes(const Access *access, const int64_t *box, Progression *ax
     *axis = (Progression){1, 1};
     EACH (each, access->by_stride) {
         int v = *each;
-        int64_t stride = abs64(access->stride[v]);
+        // Under a guard, a stride may pass any tensor, and its bytes would overflow.
+        int64_t stride = min64(abs64(access->stride[v]), MAX_ELEMENTS);
         if (box[v] == 1)
             continue;
         if ((double)stride <= axis->step * axis->count && stride % (int64_t)axis->step == 0)

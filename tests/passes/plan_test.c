@@ -143,6 +143,16 @@ TEST(a_mask_that_words_could_not_skip_keeps_plain_multiply_adds) {
     }
 }
 
+// The sanitizers see an overflow in the cost model, even where its estimate does not show it.
+TEST(a_stride_far_past_its_tensor_has_an_estimate) {
+    PassOptions options = options_for_lanes(8, 1);
+    Program *program =
+        simplified_program(context, "A: f64[64]\nY[i:4, j:4, k:8] = A[(i - j) * 288230376151711744 "
+                                    "+ k] if i <= j and j <= i else 0");
+    double seconds = predicted_seconds(schedule_program(program, &options));
+    EXPECT(seconds > 0 && seconds < 1e-6, "%g seconds", seconds);
+}
+
 TEST(a_mask_with_or_skips_tiles) {
     const char *prefix = masked_product(context, "j <= i or j < 64");
     EXPECT_CONTAINS(stages_text(simplified_program(context, prefix)), "max(i, 63)");
