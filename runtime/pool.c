@@ -35,6 +35,7 @@ typedef struct RT_OWN_LINES {
     uint32_t share; // the units that are unclaimed: front << 16 | end
     uint32_t is_asleep;
     pthread_t thread;
+    double move_time; // before which it stays on its CPU
 } RtWorker;
 
 static struct {
@@ -58,6 +59,18 @@ static void rt_pause(void) {
 #endif
 }
 
+// Linux may wake a thread on the CPU of the one that woke it, and leave the two to take turns
+// there. The worker may then run only between jobs, so it has to notice as it waits, too.
+static void rt_avoid_caller(RtWorker *self) {
+    int cpu = rt_current_cpu();
+    if (self == rt_pool.workers || cpu < 0 ||
+        cpu != __atomic_load_n(&rt_pool.caller_cpu, __ATOMIC_RELAXED) ||
+        rt_seconds() < self->move_time)
+        return;
+    rt_leave_cpu(cpu);
+    self->move_time = rt_seconds() + RT_SETTLE_SECONDS;
+}
+
 // Spins, while letting other threads have the CPU, and gives up after a while.
 static bool rt_spin(RtWorker *self, bool (*is_ready)(RtWorker *)) {
     for (double deadline = 0;; sched_yield()) {
@@ -66,6 +79,7 @@ static bool rt_spin(RtWorker *self, bool (*is_ready)(RtWorker *)) {
                 return true;
             rt_pause();
         }
+        rt_avoid_caller(self);
         double now = rt_seconds();
         if (deadline > 0 && now > deadline)
             return false;
@@ -152,23 +166,12 @@ static bool rt_is_finished(RtWorker *caller) {
     return __atomic_load_n(&rt_pool.unfinished, __ATOMIC_SEQ_CST) == 0;
 }
 
-// Linux may wake a thread on the CPU of the one that woke it, and leave the two to take turns there
-// while other CPUs are idle.
-static void rt_avoid_caller(double *move_time) {
-    int cpu = rt_current_cpu();
-    if (cpu < 0 || cpu != __atomic_load_n(&rt_pool.caller_cpu, __ATOMIC_RELAXED) ||
-        rt_seconds() < *move_time)
-        return;
-    rt_leave_cpu(cpu);
-    *move_time = rt_seconds() + RT_SETTLE_SECONDS;
-}
-
 static void *rt_serve(void *argument) {
     RtWorker *self = (RtWorker *)argument;
     rt_set_kernel_modes();
-    for (double move_time = 0; !rt_is_stopping();) {
+    while (!rt_is_stopping()) {
         rt_wait(self, rt_is_wanted);
-        rt_avoid_caller(&move_time);
+        rt_avoid_caller(self);
         rt_take_part((int)(self - rt_pool.workers));
     }
     return NULL;

@@ -54,12 +54,14 @@ typedef struct {
     int64_t tasks;
     char *scratch; // worker w has the part from w * scratch_bytes on
     size_t scratch_bytes;
-    int workers; // at most `tasks` and RT_MAX_WORKERS
+    int workers;        // at most `tasks` and RT_MAX_WORKERS
+    int64_t first_task; // as the function numbers them
 } RtJob;
 
 // Does some of the tasks on this thread, which has the kernel's modes.
 static inline void rt_do_tasks(const RtJob *job, int worker, int64_t first, int64_t end) {
-    job->function(job->buffers, first, end, job->scratch + (size_t)worker * job->scratch_bytes);
+    job->function(job->buffers, job->first_task + first, job->first_task + end,
+                  job->scratch + (size_t)worker * job->scratch_bytes);
 }
 
 // Does each task once. The caller is worker 0, and does alone whatever no other thread can take.
@@ -147,6 +149,8 @@ typedef struct {
 } RtResult;
 
 RT_LINKAGE size_t rt_workspace_bytes(const RtTable *table);
+// Whether the call's buffers are there, aligned and apart. rt_run begins with this.
+RT_LINKAGE RtResult rt_check_buffers(const RtTable *table, const RtCall *call);
 // Any number of threads may run one table with the same `workspaces`.
 RT_LINKAGE RtResult rt_run(const RtTable *table, RtWorkspaces *workspaces, const RtCall *call);
 RT_LINKAGE void rt_free_workspaces(const RtTable *table, RtWorkspaces *workspaces);

@@ -6,6 +6,8 @@
 #include <time.h>
 
 #define rt_affinity_cpus pretended_cpus
+#define rt_current_cpu the_one_cpu
+#define rt_leave_cpu count_move
 #define rt_pool_run run_on_test_pool
 #define rt_borrowed_run run_on_test_threads
 #include "runtime/pool.c" // NOLINT(bugprone-suspicious-include)
@@ -21,6 +23,16 @@ int pretended_cpus(void) {
     return cpus;
 }
 
+int the_one_cpu(void) {
+    return 0;
+}
+
+static atomic_int moves;
+
+void count_move(int cpu) {
+    moves += cpu == the_one_cpu();
+}
+
 // Scratch is written without atomics, so that ThreadSanitizer sees two workers sharing theirs.
 static void count_tasks(void *const *buffers, int64_t first, int64_t end, void *scratch) {
     for (int64_t task = first; task < end; task++) {
@@ -32,7 +44,7 @@ static void count_tasks(void *const *buffers, int64_t first, int64_t end, void *
 static bool does_each_task_once(int tasks, int workers) {
     int counts[MOST_TASKS] = {0}, scratch[RT_MAX_WORKERS] = {0}, total = 0;
     run_on_test_pool(
-        &(RtJob){count_tasks, (void *[]){counts}, tasks, (char *)scratch, sizeof(int), workers});
+        &(RtJob){count_tasks, (void *[]){counts}, tasks, (char *)scratch, sizeof(int), workers, 0});
     for (int worker = 0; worker < workers; worker++)
         total += scratch[worker];
     for (int task = 0; task < MOST_TASKS; task++)
@@ -66,8 +78,8 @@ static void start_the_last_first(void *state, int count, void (*work)(void *, in
 
 TEST(a_borrowed_thread_takes_the_shares_of_those_that_are_late) {
     int counts[MOST_TASKS] = {0}, scratch[WORKERS] = {0};
-    RtJob job = {count_tasks,     (void *[]){counts}, MOST_TASKS,
-                 (char *)scratch, sizeof(int),        WORKERS};
+    RtJob job = {
+        count_tasks, (void *[]){counts}, MOST_TASKS, (char *)scratch, sizeof(int), WORKERS, 0};
     run_on_test_threads(&job, start_the_last_first, NULL);
     CU_ASSERT_EQUAL(scratch[WORKERS - 1], MOST_TASKS);
     for (int task = 0; task < MOST_TASKS; task++)
@@ -83,7 +95,7 @@ TEST(tasks_may_outnumber_32_bits) {
     _Atomic int64_t total = 0;
     int64_t tasks = ((int64_t)1 << 44) - 1;
     run_on_test_pool(
-        &(RtJob){add_lengths, (void *[]){(void *)&total}, tasks, &(char){0}, 0, WORKERS});
+        &(RtJob){add_lengths, (void *[]){(void *)&total}, tasks, &(char){0}, 0, WORKERS, 0});
     CU_ASSERT_EQUAL(total, tasks);
 }
 
@@ -111,7 +123,7 @@ static void hold_meeting(Arrival *arrivals) {
     atomic_int arrived = 0;
     memset(arrivals, 0, WORKERS * sizeof *arrivals);
     run_on_test_pool(&(RtJob){meet, (void *[]){(void *)&arrived}, 100 * WORKERS, (char *)arrivals,
-                              sizeof *arrivals, WORKERS});
+                              sizeof *arrivals, WORKERS, 0});
 }
 
 TEST(the_threads_of_the_pool_flush_denormals) {
@@ -145,6 +157,18 @@ TEST(idle_workers_sleep_and_wake_again) {
     CU_ASSERT(clock() - before < CLOCKS_PER_SEC / 50);
     hold_meeting(arrivals);
     CU_ASSERT(arrivals[WORKERS - 1].has_started);
+}
+
+// As when it gets the CPU only after the caller has stolen its share.
+TEST(a_worker_that_wakes_too_late_for_a_job_still_leaves_the_callers_cpu) {
+    Arrival arrivals[WORKERS];
+    hold_meeting(arrivals);
+    wait_until_workers_sleep();
+    int before = moves;
+    rt_pool.workers[1].move_time = 0;
+    rt_wake(&rt_pool.workers[1]);
+    wait_until_workers_sleep();
+    CU_ASSERT(moves > before);
 }
 
 static bool does_without_a_worker_that_never_comes(void *unused) {
