@@ -33,12 +33,17 @@
     for (__typeof__(*(list).items) *item = (list).items;                                           \
          item && item < (list).items + (list).count; item++)
 
-// Where the item first is, or -1. These three compare bytes, so they are for pointers and integers.
+// Where the item first is, or -1. These four compare bytes, so they are for pointers and integers.
 #define POSITION(list, item)                                                                       \
     list_position((const void *)(list).items, (list).count, sizeof(__typeof__(*(list).items)),     \
                   (const void *)&(__typeof__(*(list).items)){item})
 
 #define CONTAINS(list, item) (POSITION(list, item) >= 0)
+
+#define SAME_ITEMS(a, b)                                                                           \
+    ((a).count == (b).count &&                                                                     \
+     ((a).count == 0 || memcmp((const void *)(a).items, (const void *)(b).items,                   \
+                               (size_t)(a).count * sizeof(__typeof__(*(a).items))) == 0))
 
 #define PUSH_UNIQUE(context, list, item)                                                           \
     do {                                                                                           \

@@ -9,8 +9,7 @@ Integers tensor_shape(Context *context, const Tensor *tensor) {
 }
 
 bool same_integers(Integers a, Integers b) {
-    return a.count == b.count &&
-           (a.count == 0 || memcmp(a.items, b.items, (size_t)a.count * sizeof *a.items) == 0);
+    return SAME_ITEMS(a, b);
 }
 
 const char *integers_text(Context *context, Integers integers) {

@@ -75,13 +75,6 @@ bool index_uses_any(const Index *index, VarList vars) {
     return false;
 }
 
-bool same_indices(IndexList a, IndexList b) {
-    for (int i = 0; i < a.count && a.count == b.count; i++)
-        if (a.items[i] != b.items[i])
-            return false;
-    return a.count == b.count;
-}
-
 VarList vars_among(Context *context, VarList vars, VarList others) {
     return vars_except(context, vars, vars_except(context, vars, others));
 }

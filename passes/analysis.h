@@ -20,7 +20,6 @@ bool data_contains(Context *context, const Value *value, const Value *part);
 bool value_uses(Context *context, const Value *value, const Var *var);
 bool value_uses_any(Context *context, const Value *value, VarList vars);
 bool index_uses_any(const Index *index, VarList vars);
-bool same_indices(IndexList a, IndexList b);
 // Those of `vars` that are among `others`, and those that are not, in their order.
 VarList vars_among(Context *context, VarList vars, VarList others);
 VarList vars_except(Context *context, VarList vars, VarList others);

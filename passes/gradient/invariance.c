@@ -49,7 +49,7 @@ static Response composed(ResponseKind kind, Response a, Response b) {
     if (a.kind == UNMOVED || b.kind == UNMOVED)
         return a.kind == UNMOVED ? b : a;
     a.rate += b.rate;
-    return !same_indices(a.element, b.element) ? NO_RULE : a.rate == 0 ? (Response){0} : a;
+    return !SAME_ITEMS(a.element, b.element) ? NO_RULE : a.rate == 0 ? (Response){0} : a;
 }
 
 static bool is_fixed_point(const Value *value, Response response) {
@@ -62,7 +62,7 @@ static Response shared(const Probe *probe, const Value *first, const Value *seco
     Response a = response_of(probe, first), b = response_of(probe, second);
     if (is_fixed_point(first, b) || is_fixed_point(second, a))
         return a.kind == UNMOVED ? b : a;
-    return a.kind == b.kind && a.rate == b.rate && same_indices(a.element, b.element) ? a : NO_RULE;
+    return a.kind == b.kind && a.rate == b.rate && SAME_ITEMS(a.element, b.element) ? a : NO_RULE;
 }
 
 static Response response_of_load(const Probe *probe, const Value *load) {

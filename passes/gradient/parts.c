@@ -27,7 +27,7 @@ static IndexList in_scope(Context *context, IndexList conditions, VarList scope)
 static void add_reach(Context *context, const Stage *stage, Map *reach, const Value *node,
                       IndexList conditions) {
     const IndexList *earlier = map_get(reach, node);
-    if (earlier && !same_indices(*earlier, conditions)) {
+    if (earlier && !SAME_ITEMS(*earlier, conditions)) {
         VarList scope = value_free_vars(context, node);
         PUSH_ALL(context, scope, stage->vars);
         IndexList both[] = {in_scope(context, *earlier, scope),

@@ -195,7 +195,7 @@ static bool is_linear(const Sweep *self, const Value *node) {
 
 static bool can_add(Context *context, const Value *node, const GuardedSum *a, const GuardedSum *b) {
     return a->vars.count == b->vars.count && vars_except(context, a->vars, b->vars).count == 0 &&
-           (node->op != OP_LOAD || same_indices(a->conditions, b->conditions));
+           (node->op != OP_LOAD || SAME_ITEMS(a->conditions, b->conditions));
 }
 
 // What a node has received, as few sums.

@@ -183,8 +183,7 @@ static GuardedSums collect_alike(Context *context, GuardedSums sums) {
     ValueList *values = NEW_ARRAY(context, ValueList, sums.count);
     EACH (sum, sums) {
         int at = 0;
-        while (at < collected.count &&
-               !same_indices(collected.items[at].conditions, sum->conditions))
+        while (at < collected.count && !SAME_ITEMS(collected.items[at].conditions, sum->conditions))
             at++;
         if (at == collected.count)
             PUSH(context, collected, *sum);

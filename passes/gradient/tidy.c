@@ -17,7 +17,7 @@ static const Value *load_successor(Context *context, const Value *load, const vo
 
 static bool is_copy(Context *context, const Stage *stage) {
     const Value *load = stage->value;
-    return load->op == OP_LOAD && same_indices(load->indices, stage->store) &&
+    return load->op == OP_LOAD && SAME_ITEMS(load->indices, stage->store) &&
            same_integers(tensor_shape(context, load->tensor), tensor_shape(context, stage->tensor));
 }
 

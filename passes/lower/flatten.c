@@ -3,7 +3,6 @@
 #include "ir/simplify.h"
 #include "passes/analysis.h"
 #include "passes/lower/lower.h"
-#include "passes/substitute.h"
 
 static bool is_pack(const Lowering *lowering, const Tensor *tensor) {
     EACH (pack, lowering->packs)

@@ -72,16 +72,16 @@ static void look_ahead(Lowering *lowering, const Access *access, int64_t blocks)
          {in_lines(box), {0, 1}, block_number(lowering, outer, nest->vars.count), blocks});
 }
 
-void plan_lookaheads(Lowering *lowering) {
+void plan_lookaheads(Lowering *lowering, const Membership *membership) {
     const Nest *nest = lowering->nest;
     int64_t all_blocks = 1;
     for (int v = 0; v < nest->vars.count; v++)
         all_blocks *= block_count(nest, lowering->schedule, v);
-    if (nest->stage->region && lowering->planner->lookahead.size > 0)
+    if (membership && membership->lookahead.size > 0)
         EACH (ahead, nest->stage->region->lookaheads)
-            if (ahead->tensor != lowering->planner->streamed)
+            if (ahead->tensor != membership->streamed)
                 PUSH(lowering->context, lowering->prefetches,
-                     {in_lines(*ahead), lowering->planner->lookahead,
+                     {in_lines(*ahead), membership->lookahead,
                       block_number(lowering, 0, nest->vars.count), all_blocks});
     EACH (access, nest->accesses) {
         int64_t blocks = blocks_per_prefetch(nest, lowering->schedule, access);
@@ -100,6 +100,13 @@ static int64_t cut_into_pieces(const Lookahead *box, int64_t lines, int64_t *pie
         pieces *= count;
     }
     return pieces;
+}
+
+void add_prefetch(Context *context, Block *block, Tensor *tensor, const Index *position) {
+    add_statement(
+        context, block,
+        (Statement){
+            .kind = STATEMENT_PREFETCH, .tensor = tensor, .target = 2, .position = position});
 }
 
 static void prefetch_piece(Context *context, const Lookahead *box, const int64_t *piece, int axis,

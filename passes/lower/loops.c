@@ -1,9 +1,8 @@
-// Opens the loops of a schedule, and turns each condition into bounds of the loop where it is
-// first known.
+// Opens the loops over a block's tiles, and turns each condition into bounds of the loop where it
+// is first known.
 #include "ir/simplify.h"
 #include "passes/analysis.h"
 #include "passes/lower/lower.h"
-#include "passes/substitute.h"
 
 Statement *add_statement(Context *context, Block *block, Statement statement) {
     Statement *added = duplicate(context, &statement, 1, sizeof statement);
@@ -17,24 +16,6 @@ Block *add_if(Context *context, Block *block, IndexList conditions) {
     return &add_statement(context, block,
                           (Statement){.kind = STATEMENT_IF, .conditions = conditions})
                 ->body;
-}
-
-void add_prefetch(Context *context, Block *block, Tensor *tensor, const Index *position) {
-    add_statement(
-        context, block,
-        (Statement){
-            .kind = STATEMENT_PREFETCH, .tensor = tensor, .target = 2, .position = position});
-}
-
-static Statement *add_loop(Context *context, Block *block, const Var *var) {
-    return add_statement(context, block, (Statement){.kind = STATEMENT_LOOP, .var = var});
-}
-
-static Tensor *add_scratch(Lowering *lowering, Tensor *tensor) {
-    Function *function = lowering->function;
-    PUSH(lowering->context, function->scratch, (Scratch){tensor, function->scratch_bytes});
-    function->scratch_bytes += placed_bytes(tensor);
-    return tensor;
 }
 
 const Index *tile_in_block(const Lowering *lowering, int v) {
@@ -120,34 +101,30 @@ static void require(Context *context, Opening *opening, const Index *condition) 
     }
 }
 
-static void require_all(Lowering *lowering, Opening *opening, IndexList conditions) {
+// Opens the loop at this depth, within the conditions that it settles, and lowers what is inside.
+static void lower_loop(Lowering *lowering, int depth, Opening opening, Block *out) {
+    Context *context = lowering->context;
+    int known = lowering->facts.count;
+    IndexList conditions = depth < lowering->nest->outputs ? lowering->domain : lowering->live;
     EACH (condition, conditions) {
         const Index *decided =
-            simplify_condition(lowering->context, project(lowering, *condition, ANY_POINT));
+            simplify_condition(context, project(lowering, *condition, ANY_POINT));
         if (facts_imply(lowering->facts, decided))
             continue;
-        require(lowering->context, opening, decided);
-        PUSH(lowering->context, lowering->facts, decided);
+        require(context, &opening, decided);
+        PUSH(context, lowering->facts, decided);
     }
+    if (!opening.is_dead) {
+        out = add_if(context, out, opening.before);
+        if (opening.loop.var)
+            out = &add_statement(context, out, opening.loop)->body;
+        lower_tiles(lowering, depth + 1, add_if(context, out, opening.inside));
+    }
+    lowering->facts.count = known;
 }
 
-// Returns the loop's body, or NULL if it never runs.
-static Block *open_loop(Lowering *lowering, int v, Opening opening, Block *out) {
-    Context *context = lowering->context;
-    require_all(lowering, &opening,
-                v < lowering->nest->outputs ? lowering->domain : lowering->live);
-    if (opening.is_dead)
-        return NULL;
-
-    out = add_if(context, out, opening.before);
-    if (opening.loop.var)
-        out = &add_statement(context, out, opening.loop)->body;
-    return add_if(context, out, opening.inside);
-}
-
-// Opens the loop over those of a segment's tiles that are in the current block.
-static Block *open_segment(Lowering *lowering, int v, Segment segment, bool is_whole_range,
-                           Block *out) {
+// Begins the loop over those of a segment's tiles that are in the current block.
+static Opening start_segment(Lowering *lowering, int v, Segment segment, bool is_whole_range) {
     Context *context = lowering->context;
     const Nest *nest = lowering->nest;
     int64_t per_block = tiles_per_block(lowering->schedule, v);
@@ -166,7 +143,67 @@ static Block *open_segment(Lowering *lowering, int v, Segment segment, bool is_w
     lowering->base[v] = index_scale(context, tile, lowering->schedule->tile[v]);
     bool fills_vector = v == lowering->schedule->vector && v >= nest->outputs;
     lowering->size[v] = fills_vector ? round_up(segment.size, nest->lanes) : segment.size;
-    return open_loop(lowering, v, opening, out);
+    return opening;
+}
+
+// Begins a loop over all the values of a variable, `size` at a time.
+static Opening start_steps(Lowering *lowering, int v, int64_t size) {
+    Context *context = lowering->context;
+    const Var *var = var_new(context, lowering->vars[v]->name, lowering->vars[v]->extent / size, 0);
+    lowering->base[v] = index_scale(context, index_var(context, var), size);
+    lowering->size[v] = size;
+    return (Opening){.loop = {.kind = STATEMENT_LOOP, .var = var}};
+}
+
+// Does the tiles that lie wholly before the end that data gives, and so test nothing. Returns how
+// many there are, or NULL if the conditions do more than end the loop.
+static const Index *lower_whole_tiles(Lowering *lowering, int depth, Block *out) {
+    Context *context = lowering->context;
+    int v = lowering->schedule->order[depth];
+    Opening opening = start_steps(lowering, v, lowering->schedule->tile[v]);
+    EACH (condition, lowering->live) {
+        if (!index_uses(*condition, lowering->vars[v]))
+            continue;
+        const Index *everywhere =
+            simplify_condition(context, project(lowering, *condition, EVERY_POINT));
+        require(context, &opening, everywhere);
+        PUSH(context, lowering->facts, everywhere);
+    }
+    if (opening.is_dead ||
+        opening.before.count + opening.inside.count + opening.loop.lower.count > 0)
+        return NULL;
+    const Index *count = index_constant(context, opening.loop.var->extent);
+    EACH (end, opening.loop.upper)
+        count = simplify_index(context, index_min(context, count, *end));
+    lower_loop(lowering, depth, opening, out);
+    return count;
+}
+
+// A loop that data ends goes by whole tiles, and then by single vectors or elements.
+static void lower_open_loop(Lowering *lowering, int depth, Block *out) {
+    int v = lowering->schedule->order[depth], known = lowering->facts.count;
+    int64_t tile = lowering->schedule->tile[v];
+    int64_t step = step_along(lowering->nest, lowering->schedule, v);
+    const Index *done = tile > step ? lower_whole_tiles(lowering, depth, out) : NULL;
+    lowering->facts.count = known;
+    Opening opening = start_steps(lowering, v, done ? step : tile);
+    if (done)
+        PUSH(lowering->context, opening.loop.lower,
+             index_scale(lowering->context, done, tile / step));
+    lower_loop(lowering, depth, opening, out);
+}
+
+static void lower_tile_loop(Lowering *lowering, int depth, Block *out) {
+    int v = lowering->schedule->order[depth];
+    if (has_var(lowering->nest->open, v)) {
+        lower_open_loop(lowering, depth, out);
+    } else {
+        Segment segments[MAX_SEGMENTS];
+        int count = cut_into_segments(lowering->nest, lowering->schedule, v, segments);
+        for (int i = 0; i < count; i++)
+            lower_loop(lowering, depth, start_segment(lowering, v, segments[i], count == 1), out);
+    }
+    lowering->base[v] = NULL;
 }
 
 // A step would spend much of its time on conditions that are known only as it runs. One test sends
@@ -203,79 +240,7 @@ static void lower_step(Lowering *lowering, Block *out) {
     lower(lowering, out);
 }
 
-static void lower_tiles(Lowering *lowering, int depth, Block *out);
-
-// Begins a loop over all the values of a variable, `size` at a time.
-static Opening start_steps(Lowering *lowering, int v, int64_t size) {
-    Context *context = lowering->context;
-    const Var *var = var_new(context, lowering->vars[v]->name, lowering->vars[v]->extent / size, 0);
-    lowering->base[v] = index_scale(context, index_var(context, var), size);
-    lowering->size[v] = size;
-    return (Opening){.loop = {.kind = STATEMENT_LOOP, .var = var}};
-}
-
-// Does the tiles that lie wholly before the end that data gives, and so test nothing. Returns how
-// many there are, or NULL if the conditions do more than end the loop.
-static const Index *lower_whole_tiles(Lowering *lowering, int depth, Block *out) {
-    Context *context = lowering->context;
-    int v = lowering->schedule->order[depth];
-    Opening opening = start_steps(lowering, v, lowering->schedule->tile[v]);
-    EACH (condition, lowering->live) {
-        if (!index_uses(*condition, lowering->vars[v]))
-            continue;
-        const Index *everywhere =
-            simplify_condition(context, project(lowering, *condition, EVERY_POINT));
-        require(context, &opening, everywhere);
-        PUSH(context, lowering->facts, everywhere);
-    }
-    if (opening.is_dead ||
-        opening.before.count + opening.inside.count + opening.loop.lower.count > 0)
-        return NULL;
-    const Index *count = index_constant(context, opening.loop.var->extent);
-    EACH (end, opening.loop.upper)
-        count = simplify_index(context, index_min(context, count, *end));
-    Block *body = open_loop(lowering, v, opening, out);
-    if (body)
-        lower_tiles(lowering, depth + 1, body);
-    return count;
-}
-
-// A loop that data ends goes by whole tiles, and then by single vectors or elements.
-static void lower_open_loop(Lowering *lowering, int depth, Block *out) {
-    int v = lowering->schedule->order[depth], known = lowering->facts.count;
-    int64_t tile = lowering->schedule->tile[v];
-    int64_t step = step_along(lowering->nest, lowering->schedule, v);
-    const Index *done = tile > step ? lower_whole_tiles(lowering, depth, out) : NULL;
-    lowering->facts.count = known;
-    Opening opening = start_steps(lowering, v, done ? step : tile);
-    if (done)
-        PUSH(lowering->context, opening.loop.lower,
-             index_scale(lowering->context, done, tile / step));
-    Block *body = open_loop(lowering, v, opening, out);
-    if (body)
-        lower_tiles(lowering, depth + 1, body);
-    lowering->facts.count = known;
-    lowering->base[v] = NULL;
-}
-
-static void lower_tile_loop(Lowering *lowering, int depth, Block *out) {
-    int v = lowering->schedule->order[depth], known = lowering->facts.count;
-    Segment segments[MAX_SEGMENTS];
-    if (has_var(lowering->nest->open, v)) {
-        lower_open_loop(lowering, depth, out);
-        return;
-    }
-    int count = cut_into_segments(lowering->nest, lowering->schedule, v, segments);
-    for (int i = 0; i < count; i++) {
-        Block *body = open_segment(lowering, v, segments[i], count == 1, out);
-        if (body)
-            lower_tiles(lowering, depth + 1, body);
-        lowering->facts.count = known;
-    }
-    lowering->base[v] = NULL;
-}
-
-static void lower_tiles(Lowering *lowering, int depth, Block *out) {
+void lower_tiles(Lowering *lowering, int depth, Block *out) {
     const Nest *nest = lowering->nest;
     prefetch_next_block(lowering, depth, out);
     if (depth == nest->outputs && nest->reduction)
@@ -286,123 +251,4 @@ static void lower_tiles(Lowering *lowering, int depth, Block *out) {
         lower_step(lowering, out);
     if (depth == nest->outputs && nest->reduction)
         finish_tile(lowering, out);
-}
-
-// Numbers the blocks of the outputs as tasks, and returns the variable that counts them.
-static const Var *number_tasks(Lowering *lowering) {
-    const int *order = lowering->nest->block_order;
-    Context *context = lowering->context;
-    int64_t counts[MAX_VARS], tasks = 1;
-    for (int i = 0; i < lowering->nest->outputs; i++)
-        tasks *= counts[i] = block_count(lowering->nest, lowering->schedule, order[i]);
-    const Var *task = var_new(context, "task", tasks, 0);
-    const Index *number = tasks > 1 ? index_var(context, task) : index_constant(context, 0);
-    IndexList blocks = index_unflatten(context, number, counts, lowering->nest->outputs);
-    for (int i = 0; i < blocks.count; i++)
-        lowering->block[order[i]] =
-            counts[i] > 1 ? simplify_index(context, blocks.items[i]) : index_constant(context, 0);
-    return task;
-}
-
-static Block *open_reduction_blocks(Lowering *lowering, Block *out) {
-    Context *context = lowering->context;
-    const Nest *nest = lowering->nest;
-    for (int i = nest->outputs; i < nest->vars.count; i++) {
-        int v = nest->block_order[i];
-        int64_t count = block_count(nest, lowering->schedule, v);
-        lowering->block[v] = index_constant(context, 0);
-        if (count == 1)
-            continue;
-        const Var *block =
-            var_new(context, format(context, "%s_block", nest->vars.items[v]->name), count, 0);
-        lowering->block[v] = index_var(context, block);
-        out = &add_loop(context, out, block)->body;
-        if (lowering->partials)
-            continue;
-        int64_t size = (int64_t)count_sums(lowering) * nest->lanes;
-        for (int output = 0; output < nest->outputs; output++)
-            size *= tiles_per_block(lowering->schedule, output);
-        lowering->partials =
-            add_scratch(lowering, tensor_new(context, "partial_sums", nest->type, &size, 1));
-    }
-    return out;
-}
-
-static const Var *lower_nest(Planner *planner, const Nest *nest, const Schedule *schedule,
-                             Function *function, Block *out);
-
-static void lower_pack(Lowering *lowering, const Access *access, Block *out) {
-    Context *context = lowering->context;
-    Pack pack = make_pack(lowering->nest, lowering->schedule, access, lowering->block);
-    PUSH(context, lowering->packs, pack);
-    if (packing_of(lowering->nest, lowering->schedule, access) == PACK_AHEAD) {
-        plan_copy(lowering->planner, pack.stage);
-        return;
-    }
-    add_scratch(lowering, pack.stage->tensor);
-    Candidates copy = schedule_pack(&lowering->planner->scheduler, pack.stage, lowering->nest);
-    Statement *loop = add_loop(context, out, NULL);
-    loop->var = lower_nest(lowering->planner, copy.nest, copy.schedules.items, lowering->function,
-                           &loop->body);
-}
-
-// Lowers one task, and returns the variable that says which.
-static const Var *lower_nest(Planner *planner, const Nest *nest, const Schedule *schedule,
-                             Function *function, Block *out) {
-    Context *context = planner->context;
-    Lowering *lowering = NEW(context, Lowering);
-    *lowering = (Lowering){.planner = planner,
-                           .context = context,
-                           .function = function,
-                           .nest = nest,
-                           .schedule = schedule,
-                           .lanes = NEW_ARRAY(context, const Var *, nest->lanes + 1)};
-    const Var *task = number_tasks(lowering);
-    out = open_reduction_blocks(lowering, out);
-    EACH (access, nest->accesses)
-        if (packing_of(nest, schedule, access) != PACK_NONE)
-            lower_pack(lowering, access, out);
-    flatten_stage(lowering);
-    plan_row_prefetches(lowering);
-    plan_lookaheads(lowering);
-    lower_tiles(lowering, 0, out);
-    return task;
-}
-
-// Loops of one turn give the variables the digits of the function's task.
-static Block *bind_digits(Context *context, Function *function, VarList vars, Block *out) {
-    int64_t *counts = NEW_ARRAY(context, int64_t, vars.count);
-    for (int k = 0; k < vars.count; k++)
-        counts[k] = vars.items[k]->extent;
-    function->task = var_new(context, "block", (int64_t)var_points(vars), 0);
-    IndexList digits =
-        index_unflatten(context, index_var(context, function->task), counts, vars.count);
-    for (int k = 0; k < vars.count; k++) {
-        Statement *loop = add_loop(context, out, vars.items[k]);
-        PUSH(context, loop->lower, digits.items[k]);
-        PUSH(context, loop->upper, index_offset(context, digits.items[k], 1));
-        out = &loop->body;
-    }
-    return out;
-}
-
-void lower_function(Planner *planner, const Nest *nest, const Schedule *schedule, int outer,
-                    Function *function) {
-    Context *context = planner->context;
-    const Region *region = nest->stage->region;
-    function->lanes = nest->lanes;
-    Block body = {0};
-    VarList vars =
-        region ? LIST_OF(VarList, region->blocks.items, region->blocks.count) : (VarList){0};
-    PUSH(context, vars, lower_nest(planner, nest, schedule, function, &body));
-    if (!region) {
-        function->task = vars.items[0];
-        function->body = body;
-        return;
-    }
-    Block *out =
-        bind_digits(context, function, LIST_OF(VarList, vars.items, outer), &function->body);
-    for (int k = outer; k < vars.count; k++)
-        out = &add_loop(context, out, vars.items[k])->body;
-    *out = body;
 }

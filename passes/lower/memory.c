@@ -4,92 +4,84 @@
 #include "passes/lower/lower.h"
 
 typedef struct {
-    Slot slot;
-    int64_t bytes;
-    int last_use; // in the list of steps that it belongs to
-    bool is_placed;
+    Slot slot;    // with no tensor until it is placed
+    int last_use; // a position among the steps, or among a region's members
 } Lifetime;
 
-typedef LIST(Lifetime *) LifetimeList;
-
+// Memory that tensors use in turn.
 typedef struct {
-    const Program *program;
-    Plan *plan;
-    Map lifetimes;
-} Placer;
+    LIST(Lifetime *) live; // in the order of their offsets
+    int64_t bytes;
+} Heap;
 
-static Slot home_of(const Program *program, Tensor *tensor, bool is_setup) {
+static void note_use(Context *context, Map *lifetimes, const Tensor *tensor, int now) {
+    if (!map_get(lifetimes, tensor))
+        map_put(context, lifetimes, tensor, NEW(context, Lifetime));
+    ((Lifetime *)map_get(lifetimes, tensor))->last_use = now;
+}
+
+// Takes the lowest gap between the tensors that are still live.
+static void place_in_gap(Context *context, Heap *heap, Lifetime *lifetime, int now) {
+    int kept = 0, at = 0;
+    EACH (other, heap->live)
+        if ((*other)->last_use >= now)
+            heap->live.items[kept++] = *other;
+    heap->live.count = kept;
+    PUSH(context, heap->live, lifetime);
+
+    Lifetime **live = heap->live.items;
+    int64_t offset = 0, bytes = placed_bytes(lifetime->slot.tensor);
+    for (; at < kept && live[at]->slot.offset - offset < bytes; at++)
+        offset = live[at]->slot.offset + placed_bytes(live[at]->slot.tensor);
+    for (int i = kept; i > at; i--)
+        live[i] = live[i - 1];
+    live[at] = lifetime;
+    lifetime->slot.offset = offset;
+    heap->bytes = max64(heap->bytes, offset + bytes);
+}
+
+// `heap` is the area for what no later run needs.
+static Slot home_of(const Program *program, Plan *plan, Tensor *tensor, Area heap) {
     if (tensor->is_input)
         return (Slot){tensor, AREA_INPUT, tensor_position(program->inputs, tensor)};
     if (tensor->is_output)
         return (Slot){tensor, AREA_OUTPUT, tensor_position(program->outputs, tensor)};
     if (tensor->data)
         return (Slot){tensor, AREA_DATA, 0};
-    return (Slot){tensor,
-                  is_setup              ? AREA_SETUP
-                  : tensor->is_constant ? AREA_CONSTANTS
-                                        : AREA_WORKSPACE,
-                  0};
+    if (heap == AREA_SETUP || !tensor->is_constant)
+        return (Slot){tensor, heap, 0};
+    plan->constant_bytes += placed_bytes(tensor);
+    return (Slot){tensor, AREA_CONSTANTS, plan->constant_bytes - placed_bytes(tensor)};
 }
 
-static void find_lifetimes(Placer *placer, StepList steps, bool is_setup) {
-    Context *context = placer->program->context;
-    for (int i = 0, region_end = 0; i < steps.count; i++) {
-        region_end = (int)max64(region_end, i + max64(steps.items[i].region_steps, 1));
-        EACH (slot, steps.items[i].slots) {
-            Lifetime *lifetime = map_get(&placer->lifetimes, slot->tensor);
-            if (!lifetime) {
-                lifetime = NEW(context, Lifetime);
-                *lifetime = (Lifetime){.slot = home_of(placer->program, slot->tensor, is_setup),
-                                       .bytes = placed_bytes(slot->tensor)};
-                map_put(context, &placer->lifetimes, slot->tensor, lifetime);
-            }
-            lifetime->last_use = region_end - 1; // a region's steps take turns
-        }
+// Of the steps that run on each call, or of the setup steps. Returns the bytes of their `area`.
+static int64_t place_slots(const Program *program, Plan *plan, Map *lifetimes, Area area) {
+    StepList steps = area == AREA_SETUP ? plan->setup : plan->steps;
+    for (int i = 0, until = 0; i < steps.count; i++) {
+        // A region's steps take turns, so what one uses must last through them all.
+        until = (int)max64(max64(until, i), i + steps.items[i].region_steps - 1);
+        EACH (slot, steps.items[i].slots)
+            note_use(program->context, lifetimes, slot->tensor, until);
     }
-}
-
-// Takes the lowest gap between the live tensors, which are kept in the order of their offsets.
-static void place_in_gap(Context *context, LifetimeList *live, Lifetime *lifetime, int now) {
-    int kept = 0, at = 0;
-    EACH (other, *live)
-        if ((*other)->last_use >= now)
-            live->items[kept++] = *other;
-    live->count = kept;
-
-    int64_t offset = 0;
-    for (; at < live->count && live->items[at]->slot.offset - offset < lifetime->bytes; at++)
-        offset = live->items[at]->slot.offset + live->items[at]->bytes;
-    lifetime->slot.offset = offset;
-    PUSH(context, *live, lifetime);
-    for (int i = live->count - 1; i > at; i--)
-        live->items[i] = live->items[i - 1];
-    live->items[at] = lifetime;
-}
-
-static void place_tensors(Placer *placer, StepList steps, Area shared, int64_t *shared_bytes) {
-    LifetimeList live = {0};
+    Heap heap = {0};
     for (int i = 0; i < steps.count; i++)
         EACH (slot, steps.items[i].slots) {
-            Lifetime *lifetime = map_get(&placer->lifetimes, slot->tensor);
-            if (!lifetime->is_placed && lifetime->slot.area == shared) {
-                place_in_gap(placer->program->context, &live, lifetime, i);
-                *shared_bytes = max64(*shared_bytes, lifetime->slot.offset + lifetime->bytes);
-            } else if (!lifetime->is_placed && lifetime->slot.area == AREA_CONSTANTS) {
-                lifetime->slot.offset = placer->plan->constant_bytes;
-                placer->plan->constant_bytes += lifetime->bytes;
+            Lifetime *lifetime = map_get(lifetimes, slot->tensor);
+            if (!lifetime->slot.tensor) {
+                lifetime->slot = home_of(program, plan, slot->tensor, area);
+                if (lifetime->slot.area == area)
+                    place_in_gap(program->context, &heap, lifetime, i);
             }
-            lifetime->is_placed = true;
             *slot = lifetime->slot;
         }
+    return heap.bytes;
 }
 
+// The setup steps come second, as the constants that are kept are those that a run reads.
 void plan_memory(const Program *program, Plan *plan) {
-    Placer placer = {.program = program, .plan = plan};
-    find_lifetimes(&placer, plan->steps, false);
-    find_lifetimes(&placer, plan->setup, true);
-    place_tensors(&placer, plan->steps, AREA_WORKSPACE, &plan->workspace_bytes);
-    place_tensors(&placer, plan->setup, AREA_SETUP, &plan->setup_bytes);
+    Map lifetimes = {0};
+    plan->workspace_bytes = place_slots(program, plan, &lifetimes, AREA_WORKSPACE);
+    plan->setup_bytes = place_slots(program, plan, &lifetimes, AREA_SETUP);
 }
 
 // A local that the stage reads only at the element that it writes, and that nothing reads later.
@@ -99,7 +91,7 @@ static Lifetime *find_overwritable(Context *context, const Map *lifetimes, const
     TensorList reads = stage_reads(context, stage);
     EACH (tensor, reads) {
         Lifetime *lifetime = map_get(lifetimes, *tensor);
-        bool is_free = lifetime && lifetime->last_use == now &&
+        bool is_free = (*tensor)->is_local && lifetime->last_use == now &&
                        (*tensor)->size == stage->tensor->size &&
                        type_size((*tensor)->type) == type_size(stage->tensor->type);
         EACH_NODE (load, context, stage_root(context, stage))
@@ -116,29 +108,24 @@ int64_t place_locals(Context *context, StageList members, ScratchList *locals) {
     for (int i = 0; i < members.count; i++) {
         TensorList reads = stage_reads(context, members.items[i]);
         EACH (tensor, reads)
-            if ((*tensor)->is_local)
-                ((Lifetime *)map_get(&lifetimes, *tensor))->last_use = i;
-        Lifetime own = {.bytes = placed_bytes(members.items[i]->tensor), .last_use = i};
-        if (members.items[i]->tensor->is_local)
-            map_put(context, &lifetimes, members.items[i]->tensor,
-                    duplicate(context, &own, 1, sizeof own));
+            note_use(context, &lifetimes, *tensor, i);
+        note_use(context, &lifetimes, members.items[i]->tensor, i);
     }
-    LifetimeList live = {0};
-    int64_t bytes = 0;
+    Heap heap = {0};
     for (int i = 0; i < members.count; i++) {
-        Lifetime *own = map_get(&lifetimes, members.items[i]->tensor);
-        if (!own)
+        Tensor *local = members.items[i]->tensor;
+        if (!local->is_local)
             continue;
+        Lifetime *own = map_get(&lifetimes, local);
         Lifetime *old = find_overwritable(context, &lifetimes, members.items[i], i);
         if (old) {
-            own->slot = old->slot;
-            EACH (other, live)
-                *other = *other == old ? own : *other;
+            old->last_use = own->last_use;
+            map_put(context, &lifetimes, local, own = old);
         } else {
-            place_in_gap(context, &live, own, i);
+            own->slot.tensor = local;
+            place_in_gap(context, &heap, own, i);
         }
-        PUSH(context, *locals, {members.items[i]->tensor, own->slot.offset});
-        bytes = max64(bytes, own->slot.offset + own->bytes);
+        PUSH(context, *locals, {local, own->slot.offset});
     }
-    return bytes;
+    return heap.bytes;
 }

@@ -6,7 +6,6 @@
 #include "ir/simplify.h"
 #include "passes/analysis.h"
 #include "passes/lower/lower.h"
-#include "passes/substitute.h"
 
 // How deep in the nest a digit changes.
 enum {
@@ -25,7 +24,6 @@ typedef struct {
     int64_t extent;
     const Index *reading; // its value, in the reader's variables
     const Var *var;       // of the pack's stage
-    int64_t stride;
 } PackAxis;
 
 typedef struct {
@@ -38,11 +36,8 @@ typedef struct {
     LIST(PackAxis) axes;
 } Packer;
 
-static int position_in(const int *order, int var) {
-    int position = 0;
-    while (order[position] != var)
-        position++;
-    return position;
+static int position_in(const Packer *packer, const int *order, int var) {
+    return list_position(order, packer->nest->vars.count, sizeof var, &var);
 }
 
 static const Index *tile_digit(const Packer *packer, int v) {
@@ -52,11 +47,11 @@ static const Index *tile_digit(const Packer *packer, int v) {
     return index_add_scaled(context, tile, packer->block[v], -tiles_per_block(packer->schedule, v));
 }
 
-static void find_digits(const Packer *packer, int v, PackAxis digits[3], int64_t weights[3]) {
+static void find_digits(const Packer *packer, int v, PackAxis digits[3]) {
     Context *context = packer->context;
     const Schedule *schedule = packer->schedule;
     const Index *value = index_var(context, packer->nest->vars.items[v]);
-    int position = position_in(schedule->order, v);
+    int position = position_in(packer, schedule->order, v);
     int inner_depth = v == schedule->vector         ? LANES
                       : has_var(packer->streams, v) ? STREAMS + v
                       : v < packer->nest->outputs   ? OUTPUTS + position
@@ -64,7 +59,7 @@ static void find_digits(const Packer *packer, int v, PackAxis digits[3], int64_t
                                                     : UNROLLED_STEPS + v;
     int64_t tile = schedule->tile[v];
 
-    digits[0] = (PackAxis){.depth = BLOCK_LOOPS + position_in(packer->nest->block_order, v),
+    digits[0] = (PackAxis){.depth = BLOCK_LOOPS + position_in(packer, packer->nest->block_order, v),
                            .extent = block_count(packer->nest, schedule, v),
                            .reading = packer->block[v]};
     digits[1] = (PackAxis){.depth = TILE_LOOPS + position,
@@ -74,9 +69,6 @@ static void find_digits(const Packer *packer, int v, PackAxis digits[3], int64_t
         .depth = inner_depth,
         .extent = tile,
         .reading = index_add_scaled(context, value, index_div(context, value, tile), -tile)};
-    weights[0] = schedule->block[v];
-    weights[1] = tile;
-    weights[2] = 1;
 }
 
 // Returns the axis's variable.
@@ -94,8 +86,8 @@ static const Index *add_var(Packer *packer, int v, int own_digits, int64_t facto
                             int64_t *window_start) {
     Context *context = packer->context;
     PackAxis digits[3];
-    int64_t weights[3];
-    find_digits(packer, v, digits, weights);
+    find_digits(packer, v, digits);
+    int64_t weights[] = {packer->schedule->block[v], packer->schedule->tile[v], 1};
     const Index *value = index_constant(context, 0);
     for (int d = 0; d < 3; d++) {
         int64_t step = factor * weights[d];
@@ -171,11 +163,13 @@ static void plan_prefetch(const Packer *packer, const Access *access, Pack *pack
     pack->prefetch_lines = (int)ceil_div(share * access->element_bytes, CACHE_LINE_BYTES);
     pack->prefetch =
         index_add_scaled(context, index_constant(context, panel), turn, panel / step_size * share);
-    EACH (axis, packer->axes)
+    EACH (axis, packer->axes) {
+        int64_t stride = index_coefficient(pack->stage->store.items[0], axis->var);
         if (axis->depth < UNROLLED_STEPS)
-            pack->prefetch = index_add_scaled(
-                context, pack->prefetch, axis->reading,
-                axis->depth < depth ? axis->stride : axis->stride / step_size * share);
+            pack->prefetch =
+                index_add_scaled(context, pack->prefetch, axis->reading,
+                                 axis->depth < depth ? stride : stride / step_size * share);
+    }
 }
 
 // The operand's guard, less what the pack has made needless.
@@ -190,20 +184,20 @@ static IndexList remaining_conditions(const Nest *nest, const Schedule *schedule
     return remaining;
 }
 
-Pack make_pack(const Nest *nest, const Schedule *schedule, const Access *access,
-               const Index *const *block) {
-    Context *context = nest->context;
+Pack make_pack(const Lowering *lowering, const Access *access) {
+    Context *context = lowering->context;
+    const Nest *nest = lowering->nest;
+    const Schedule *schedule = lowering->schedule;
     Packer packer = {.context = context,
                      .nest = nest,
                      .schedule = schedule,
-                     .block = block,
+                     .block = lowering->block,
                      .is_ahead = packing_of(nest, schedule, access) == PACK_AHEAD};
     count_streams(nest, schedule, access, &packer.streams);
     const Value *source = value_load(context, access->tensor, add_axes(&packer, access));
     VarList blocks = packer.is_ahead ? block_vars_in(nest, access) : (VarList){0};
     EACH (var, blocks)
-        PUSH(context, packer.axes,
-             {REGION_BLOCKS, (*var)->extent, index_var(context, *var), *var, 0});
+        PUSH(context, packer.axes, {REGION_BLOCKS, (*var)->extent, index_var(context, *var), *var});
     const Value *zero = value_constant(context, source->type, 0);
     const Value *fill = access->operand->op == OP_GUARD ? access->operand->args[1] : zero;
     SORT_BY(context, packer.axes, axis, axis->depth);
@@ -215,8 +209,6 @@ Pack make_pack(const Nest *nest, const Schedule *schedule, const Access *access,
         written = index_add_scaled(context, index_var(context, axis->var), written, axis->extent);
         read = index_add_scaled(context, axis->reading, read, axis->extent);
     }
-    EACH (axis, packer.axes)
-        axis->stride = index_coefficient(written, axis->var);
     int64_t size = written->range.max + 1;
     stage->tensor = tensor_new(context, format(context, "%s_packed", access->tensor->name),
                                access->tensor->type, &size, 1);

@@ -2,11 +2,8 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "passes/analysis.h"
 #include "passes/estimates.h"
 #include "passes/lower/lower.h"
-#include "passes/region/region.h"
-#include "passes/schedule/scheduler.h"
 
 static const char *function_name(const Planner *planner, const char *label) {
     char *name = format(planner->context, "stage%d_%.60s", planner->plan->functions.count, label);
@@ -17,11 +14,11 @@ static const char *function_name(const Planner *planner, const char *label) {
 }
 
 static int add_function(Planner *planner, Function *function, const char *label) {
-    const void *signature = finish_function(planner, function);
-    int *position = map_get(&planner->functions, signature);
+    const void *key = finish_function(planner, function);
+    int *position = map_get(&planner->functions, key);
     if (!position) {
         position = duplicate(planner->context, &planner->plan->functions.count, 1, sizeof(int));
-        map_put(planner->context, &planner->functions, signature, position);
+        map_put(planner->context, &planner->functions, key, position);
         function->name = function_name(planner, label);
         PUSH(planner->context, planner->plan->functions, function);
     }
@@ -46,14 +43,18 @@ static Tensor *keep_constant(Planner *planner, Tensor *tensor) {
     return copy->tensor;
 }
 
+static const Schedule *schedule_of(const ScheduledStage *stage) {
+    return &stage->candidates.schedules.items[stage->chosen];
+}
+
 // Lowering adds the steps of the schedule's packs first.
-static Step make_step(Planner *planner, ScheduledStage scheduled, int outer, Function *function) {
+static Step make_step(Planner *planner, ScheduledStage scheduled, const Membership *membership) {
     Context *context = planner->context;
     Candidates candidates = scheduled.candidates;
     const Stage *stage = candidates.nest->stage;
     const Region *region = stage->region;
-    const Schedule *schedule = &candidates.schedules.items[scheduled.chosen];
-    lower_function(planner, candidates.nest, schedule, outer, function);
+    const Schedule *schedule = schedule_of(&scheduled);
+    Function *function = lower_function(planner, candidates.nest, schedule, membership);
 
     Step step = {
         .name = tensor_title(stage->tensor),
@@ -87,12 +88,25 @@ static StepList *steps_for(const Planner *planner, const Stage *stage) {
 }
 
 static void add_step(Planner *planner, ScheduledStage scheduled) {
-    Step step = make_step(planner, scheduled, 0, NEW(planner->context, Function));
+    Step step = make_step(planner, scheduled, NULL);
     PUSH(planner->context, *steps_for(planner, scheduled.stage), step);
 }
 
-static double cycles_of(const ScheduledStage *stage) {
-    return stage->candidates.schedules.items[stage->chosen].cycles;
+// The members that take long enough prefetch the next block, each in proportion to its time.
+static Share *share_lookahead(Context *context, const ScheduledStage *members, int count) {
+    enum { TOO_SHORT = 8 }; // times less than the longest
+    Share *shares = NEW_ARRAY(context, Share, count);
+    double longest = 0, all = 0;
+    for (int i = 0; i < count; i++)
+        longest = fmax(longest, schedule_of(&members[i])->cycles);
+    for (int i = 0; i < count; i++) {
+        double cycles = schedule_of(&members[i])->cycles;
+        all += shares[i].size = cycles < longest / TOO_SHORT ? 0 : cycles;
+    }
+    for (int i = 0; i < count; i++)
+        shares[i] =
+            (Share){i > 0 ? shares[i - 1].start + shares[i - 1].size : 0, shares[i].size / all};
+    return shares;
 }
 
 // Members read after other blocks have stored results, and so does the root if blocks take turns.
@@ -115,38 +129,27 @@ static void add_region(Planner *planner, const ScheduledProgram *scheduled) {
     for (int i = 0;
          planner->stage + i < scheduled->stages.count && first[i].stage->region == region; i++)
         PUSH(context, members, (Stage *)first[i].stage);
-    ScratchList locals = {0};
-    int64_t local_bytes = region->locals.count > 0 ? place_locals(context, members, &locals) : 0;
     // A lone member has no one to wait for, so its own code goes through the steps.
     bool takes_turns = members.count > 1 || region->shares_steps;
-    int outer = region->blocks.count + (takes_turns ? region->shares_steps : -region->serial);
-    StepList steps = {0};
-    double cycles = 0, most = 0;
-    for (int i = 0; i < members.count; i++)
-        most = fmax(most, cycles_of(&first[i]));
-    for (int i = 0; i < members.count; i++)
-        cycles += cycles_of(&first[i]) < most / 8 ? 0 : cycles_of(&first[i]);
+    Membership membership = {.task_loops = region->blocks.count +
+                                           (takes_turns ? region->shares_steps : -region->serial)};
+    membership.local_bytes = place_locals(context, members, &membership.locals);
     const ScheduledStage *root = &first[members.count - 1];
-    planner->streamed =
-        streams_stores(root->candidates.nest, &root->candidates.schedules.items[root->chosen])
-            ? root->stage->tensor
-            : NULL;
-    planner->lookahead = (Share){0};
+    if (streams_stores(root->candidates.nest, schedule_of(root)))
+        membership.streamed = root->stage->tensor;
+    Share *shares = share_lookahead(context, first, members.count);
+    StepList steps = {0};
     for (int i = 0; i < members.count; i++, planner->stage++) {
-        planner->lookahead.start += planner->lookahead.size;
-        planner->lookahead.size =
-            cycles_of(&first[i]) < most / 8 ? 0 : cycles_of(&first[i]) / cycles;
-        Function *function = NEW(context, Function);
-        PUSH_ALL(context, function->scratch, locals);
-        function->scratch_bytes = local_bytes;
-        PUSH(context, steps, make_step(planner, first[i], outer, function));
+        membership.lookahead = shares[i];
+        PUSH(context, steps, make_step(planner, first[i], &membership));
     }
-    steps.items[0].region_steps = steps.count;
-    steps.items[0].turns = takes_turns ? (int64_t)var_points(serial_vars(region)) : 1;
-    steps.items[0].shares_turns = region->shares_steps;
-    steps.items[0].late_reads = find_late_reads(context, members, steps.items[0].turns);
+    Step *head = steps.items;
+    head->region_steps = steps.count;
+    head->turns = takes_turns ? (int64_t)var_points(serial_vars(region)) : 1;
+    head->shares_turns = region->shares_steps;
+    head->late_reads = find_late_reads(context, members, head->turns);
     if (planner->scheduler.options->explain)
-        steps.items[0].region_explanation = explain_region(context, region, local_bytes);
+        head->region_explanation = explain_region(context, region, membership.local_bytes);
     PUSH_ALL(context, *steps_for(planner, first->stage), steps);
 }
 

@@ -4,7 +4,6 @@
 #include "ir/simplify.h"
 #include "passes/analysis.h"
 #include "passes/lower/lower.h"
-#include "passes/substitute.h"
 
 typedef struct {
     int16_t offset[MAX_VARS]; // from the tile's base
@@ -142,6 +141,7 @@ static void reduce_point(Lowering *lowering, const TilePoint *point, Block *out)
         return;
     int number = register_of(lowering, point);
     const Value *term = substitute_value(substitution, lowering->term);
+    // Nested guards with one fill are one, but for a load's mask.
     while (term->op == OP_GUARD && term->args[0]->op == OP_GUARD &&
            term->args[1] == term->args[0]->args[1] && !padded_load(term->args[0])) {
         IndexList both = LIST_OF(IndexList, term->indices.items, term->indices.count);
@@ -193,9 +193,8 @@ static void prefetch_rows(const Lowering *lowering, TilePoints points, Block *ou
     EACH (load, lowering->later_rows)
         EACH (point, points) {
             Tensor *tensor = (*load)->tensor;
-            if (point->offset[lowering->schedule->vector] * type_size(tensor->type) %
-                    CACHE_LINE_BYTES !=
-                0)
+            int bytes = point->offset[lowering->schedule->vector] * type_size(tensor->type);
+            if (bytes % CACHE_LINE_BYTES != 0)
                 continue;
             const Index *position =
                 substitute_index(at_point(lowering, point, (Lanes){0}), (*load)->indices.items[0]);
@@ -221,7 +220,7 @@ void reduce_tile(Lowering *lowering, Block *out) {
 }
 
 // Adds up the unrolled copies of a vector along the reduction, pairwise.
-static void gather_copies(Lowering *lowering, const TilePoint *point, Block *out) {
+static void add_up_copies(Lowering *lowering, const TilePoint *point, Block *out) {
     int vector = lowering->schedule->vector, first = register_of(lowering, point),
         apart = count_sums(lowering);
     int copies = vector < lowering->nest->outputs
@@ -339,12 +338,13 @@ static const Value *sum_at(const Lowering *lowering, const TilePoint *point, Lan
 // `stored` maps loads to what the tile has stored there, which a recurrence takes from registers.
 static void store_point(const Lowering *lowering, const TilePoint *point, Map *stored, Block *out) {
     Context *context = lowering->context;
+    const Stage *stage = lowering->nest->stage;
     int folded = folded_var(lowering->nest, lowering->schedule);
     if (folded >= 0 && point->offset[folded] % lowering->nest->lanes != 0)
         return;
     Lanes lanes = lanes_at(lowering, point, folded >= 0 ? folded : lowering->schedule->vector);
     Statement store = {.kind = STATEMENT_STORE,
-                       .tensor = lowering->nest->stage->tensor,
+                       .tensor = stage->tensor,
                        .target =
                            streams_stores(lowering->nest, lowering->schedule) ? PAST_CACHES : 0,
                        .lane = lanes.lane};
@@ -355,7 +355,6 @@ static void store_point(const Lowering *lowering, const TilePoint *point, Map *s
         bind_value(substitution, register_value(lowering, 0), sum_at(lowering, point, lanes));
     store.position = substitute_index(substitution, lowering->position);
     store.value = substitute_value(substitution, lowering->result);
-    const Stage *stage = lowering->nest->stage;
     if (stage->is_in_order) {
         store.value = replace_values(context, stored, store.value);
         map_put(context, stored,
@@ -380,7 +379,7 @@ void finish_tile(Lowering *lowering, Block *out) {
         list_points(lowering, (TilePoint){0}, output_vars(lowering->nest), lowering->size);
     if (lowering->nest->reduction)
         EACH (point, points)
-            gather_copies(lowering, point, out);
+            add_up_copies(lowering, point, out);
     else
         prefetch_rows(lowering, points, out);
     if (lowering->partials)

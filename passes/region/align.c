@@ -3,129 +3,106 @@
 // Any match of equal extents would be right; the largest tensors say which is useful.
 #include "passes/region/group.h"
 
+// A *match* has the root's variable, or NULL, for each axis of a tensor or variable of a stage.
 typedef struct {
-    const Tensor *tensor;
-    const Var *axes[MAX_RANK]; // the root's variable along each, or NULL
+    Tensor *tensor;
+    VarList match;
     bool is_followed;
 } MatchedTensor;
 
 struct Alignment {
-    Map tensors;
-    const Var **vars[MAX_REACH]; // the same for each variable of a stage, by its distance
+    Context *context;
+    LIST(MatchedTensor *) tensors;
+    Map by_tensor;
+    VarList stages[MAX_REACH]; // their matches, by the distance from the root
 };
 
-typedef LIST(MatchedTensor *) MatchedTensors;
-
-typedef struct {
-    Context *context;
-    Alignment *alignment;
-    MatchedTensors found;
-} Aligner;
-
-static int lone_var(const StageNode *node, const Index *subscript) {
-    return index_as_var(subscript) ? var_position(node->vars, index_as_var(subscript)) : -1;
+static VarList empty_match(Context *context, int count) {
+    return LIST_OF(VarList, NEW_ARRAY(context, const Var *, count), count);
 }
 
-static void match_vars(const StageNode *node, const Value *access, const MatchedTensor *matched,
-                       const Var **vars) {
-    for (int axis = 0; axis < access->indices.count; axis++) {
-        int v = lone_var(node, access->indices.items[axis]);
-        const Var *own = matched->axes[axis];
-        if (v >= 0 && own && !vars[v] && own->extent == node->vars.items[v]->extent &&
-            !CONTAINS(LIST_OF(VarList, vars, node->vars.count), own))
-            vars[v] = own;
-    }
+// Gives the root's variable a place of this extent, if that is free and it has no other.
+static void offer(VarList match, int place, int64_t extent, const Var *var) {
+    if (var && var->extent == extent && !match.items[place] && !CONTAINS(match, var))
+        match.items[place] = var;
 }
 
-static void match_axes(Aligner *self, const StageNode *node, const Value *access,
-                       const Var *const *vars) {
-    MatchedTensor *matched = map_get(&self->alignment->tensors, access->tensor);
+static MatchedTensor *matched_tensor(Alignment *self, Tensor *tensor) {
+    MatchedTensor *matched = map_get(&self->by_tensor, tensor);
     if (!matched) {
-        matched = duplicate(self->context, &(MatchedTensor){.tensor = access->tensor}, 1,
-                            sizeof *matched);
-        map_put(self->context, &self->alignment->tensors, access->tensor, matched);
-        PUSH(self->context, self->found, matched);
+        matched = NEW(self->context, MatchedTensor);
+        *matched = (MatchedTensor){tensor, empty_match(self->context, tensor->rank), false};
+        map_put(self->context, &self->by_tensor, tensor, matched);
+        PUSH(self->context, self->tensors, matched);
     }
-    for (int axis = 0; axis < access->indices.count; axis++) {
-        int v = lone_var(node, access->indices.items[axis]);
-        if (v >= 0 && vars[v] && !matched->axes[axis] &&
-            vars[v]->extent == access->tensor->shape[axis] &&
-            !CONTAINS(LIST_OF(VarList, matched->axes, access->indices.count), vars[v]))
-            matched->axes[axis] = vars[v];
-    }
+    return matched;
 }
 
-// Its store, as a load, and its loads; the largest tensor first.
-static ValueList accesses_of(Context *context, const StageNode *node) {
+// Fills in the stage's match from those of its tensors, the largest first, and then theirs from it.
+static VarList match_stage(Alignment *self, const StageNode *node, VarList match) {
     ValueList accesses = {0};
-    PUSH(context, accesses, value_load(context, node->stage->tensor, node->stage->store));
-    PUSH_ALL(context, accesses, node->loads);
-    SORT_BY(context, accesses, access, -(*access)->tensor->size);
-    return accesses;
+    PUSH(self->context, accesses,
+         value_load(self->context, node->stage->tensor, node->stage->store));
+    PUSH_ALL(self->context, accesses, node->loads);
+    SORT_BY(self->context, accesses, access, -(*access)->tensor->size);
+    for (int is_back = 0; is_back < 2; is_back++)
+        EACH (access, accesses) {
+            const Tensor *tensor = (*access)->tensor;
+            VarList axes = matched_tensor(self, (*access)->tensor)->match;
+            for (int axis = 0; axis < tensor->rank; axis++) {
+                int v = var_position(node->vars, index_as_var((*access)->indices.items[axis]));
+                if (v >= 0 && is_back)
+                    offer(axes, axis, tensor->shape[axis], match.items[v]);
+                else if (v >= 0)
+                    offer(match, v, node->vars.items[v]->extent, axes.items[axis]);
+            }
+        }
+    return match;
 }
 
-static const Var **match_stage(Aligner *self, const StageNode *node, bool is_root) {
-    const Var **vars = NEW_ARRAY(self->context, const Var *, node->vars.count);
-    for (int v = 0; is_root && v < node->vars.count; v++)
-        vars[v] = node->vars.items[v];
-    ValueList accesses = accesses_of(self->context, node);
-    EACH (access, accesses) {
-        const MatchedTensor *matched = map_get(&self->alignment->tensors, (*access)->tensor);
-        if (matched)
-            match_vars(node, *access, matched, vars);
-    }
-    EACH (access, accesses)
-        match_axes(self, node, *access, vars);
-    return vars;
-}
-
-static MatchedTensor *largest_unfollowed(MatchedTensors found) {
+static MatchedTensor *largest_unfollowed(const Alignment *self) {
     MatchedTensor *largest = NULL;
-    EACH (each, found)
+    EACH (each, self->tensors)
         if (!(*each)->is_followed && (!largest || (*each)->tensor->size > largest->tensor->size))
             largest = *each;
     return largest;
 }
 
-static Alignment *align(Context *context, const StageNode *root) {
-    Aligner aligner = {context, NEW(context, Alignment), {0}};
-    const Var ***vars = aligner.alignment->vars;
-    vars[0] = match_stage(&aligner, root, true);
-    for (MatchedTensor *next; (next = largest_unfollowed(aligner.found)); next->is_followed = true)
+static const Alignment *alignment_of(const Group *group) {
+    const StageNode *root = group->members[0].node;
+    Alignment *self = group->graph->alignments[root->position];
+    if (self)
+        return self;
+    self = group->graph->alignments[root->position] = NEW(group->graph->context, Alignment);
+    self->context = group->graph->context;
+    match_stage(self, root, root->vars);
+    for (MatchedTensor *next; (next = largest_unfollowed(self)); next->is_followed = true)
         for (int distance = 1; distance < MAX_REACH && distance <= root->position; distance++) {
             const StageNode *node = root - distance;
-            if (!vars[distance] &&
-                (node->stage->tensor == next->tensor || reads_tensor(node, next->tensor)))
-                vars[distance] = match_stage(&aligner, node, false);
+            if (!self->stages[distance].items &&
+                (node->stage->tensor == next->tensor || CONTAINS(node->reads, next->tensor)))
+                self->stages[distance] =
+                    match_stage(self, node, empty_match(self->context, node->vars.count));
         }
-    return aligner.alignment;
+    return self;
 }
 
-static const Alignment *alignment_of(const Group *group) {
-    const StageGraph *graph = group->graph;
-    const StageNode *root = group->members[0].node;
-    Alignment **alignment = &graph->alignments[root->position];
-    return *alignment = *alignment ? *alignment : align(graph->context, root);
-}
-
-static bool find_matches(const Blocking *blocking, const Var *const *vars, int count,
-                         int along[MAX_BLOCKED]) {
+static bool find_blocked(const Blocking *blocking, VarList match, int along[MAX_BLOCKED]) {
     for (int k = 0; k < blocking->count; k++) {
-        for (along[k] = 0; along[k] < count && vars[along[k]] != blocking->vars[k];)
-            along[k]++;
-        if (along[k] == count)
+        along[k] = var_position(match, blocking->vars[k]);
+        if (along[k] < 0)
             return false;
     }
     return true;
 }
 
 bool align_vars(const Group *group, const StageNode *node, int along[MAX_BLOCKED]) {
-    int distance = (int)(group->members[0].node - node);
-    const Var *const *vars = distance < MAX_REACH ? alignment_of(group)->vars[distance] : NULL;
-    return vars && find_matches(&group->blocking, vars, node->vars.count, along);
+    int distance = group->members[0].node->position - node->position;
+    return distance < MAX_REACH &&
+           find_blocked(&group->blocking, alignment_of(group)->stages[distance], along);
 }
 
 bool align_axes(const Group *group, const Tensor *tensor, int along[MAX_BLOCKED]) {
-    const MatchedTensor *matched = map_get(&alignment_of(group)->tensors, tensor);
-    return matched && find_matches(&group->blocking, matched->axes, tensor->rank, along);
+    const MatchedTensor *matched = map_get(&alignment_of(group)->by_tensor, tensor);
+    return matched && find_blocked(&group->blocking, matched->match, along);
 }

@@ -1,19 +1,17 @@
 // The stages that might join a root. Most regions have one result, and hold what only that needs.
 // A backward pass has several results that share large tensors, and so have to share their blocks.
-#include "passes/analysis.h"
 #include "passes/region/group.h"
 
 enum { MIN_SHRINKAGE = 4 }; // of a result that is no output, against the largest tensor it reads
 
 // The last stage that only those in the list read, or NULL.
-static const StageNode *next_producer(const StageGraph *graph, const bool *is_taken,
-                                      NodeList nodes) {
+static const StageNode *next_producer(const StageGraph *graph, NodeList nodes) {
     const StageNode *next = NULL;
     EACH (node, nodes)
-        EACH (load, (*node)->loads) {
-            const StageNode *producer = map_get(&graph->by_tensor, (*load)->tensor);
-            bool is_free = producer && !producer->local_obstacle &&
-                           !is_pinned(producer->stage->tensor) && !is_taken[producer->position] &&
+        EACH (tensor, (*node)->reads) {
+            const StageNode *producer = map_get(&graph->by_tensor, *tensor);
+            bool is_free = producer && !producer->local_obstacle && !is_pinned(*tensor) &&
+                           !graph->is_taken[producer->position] &&
                            (!next || producer->position > next->position) &&
                            !CONTAINS(nodes, producer);
             for (int i = 0; is_free && i < producer->readers.count; i++)
@@ -23,10 +21,10 @@ static const StageNode *next_producer(const StageGraph *graph, const bool *is_ta
     return next;
 }
 
-NodeList find_producers(const StageGraph *graph, const bool *is_taken, const StageNode *root) {
+NodeList find_producers(const StageGraph *graph, const StageNode *root) {
     NodeList nodes = {0};
     for (const StageNode *node = root; node && nodes.count < MAX_MEMBERS;
-         node = next_producer(graph, is_taken, nodes))
+         node = next_producer(graph, nodes))
         PUSH(graph->context, nodes, node);
     return LIST_OF(NodeList, nodes.items + 1, nodes.count - 1);
 }
@@ -54,10 +52,8 @@ static bool may_join(const Neighbourhood *around, const StageNode *node, bool ta
         if (*reader <= around->root && !is_possible(around, *reader))
             return false;
     }
-    return !node->sibling_obstacle &&
-           (!is_read_later || tensor->is_output || takes_any ||
-            MIN_SHRINKAGE * tensor->size <=
-                largest_read(around->graph->context, node->stage->value));
+    return !node->sibling_obstacle && (!is_read_later || tensor->is_output || takes_any ||
+                                       MIN_SHRINKAGE * tensor->size <= node->largest_read);
 }
 
 // With a stage come its producers, its readers, and the outputs that read the same large tensors.
@@ -67,23 +63,22 @@ static void want(Neighbourhood *around, const StageNode *node) {
     around->is_wanted[distance_of(around, node)] = true;
     EACH (reader, node->readers)
         want(around, *reader);
-    int64_t largest = largest_read(around->graph->context, node->stage->value);
-    EACH (load, node->loads) {
-        const Tensor *tensor = (*load)->tensor;
-        want(around, map_get(&around->graph->by_tensor, tensor));
-        for (int distance = 1; distance < MAX_REACH && 2 * tensor->size > largest; distance++)
+    EACH (tensor, node->reads) {
+        want(around, map_get(&around->graph->by_tensor, *tensor));
+        if (2 * (*tensor)->size <= node->largest_read)
+            continue;
+        for (int distance = 1; distance < MAX_REACH; distance++)
             if (around->is_possible[distance] && around->root[-distance].stage->tensor->is_output &&
-                reads_tensor(&around->root[-distance], tensor))
+                CONTAINS(around->root[-distance].reads, *tensor))
                 want(around, &around->root[-distance]);
     }
 }
 
-NodeList find_neighbours(const StageGraph *graph, const bool *is_taken, const StageNode *root,
-                         bool takes_any) {
+NodeList find_neighbours(const StageGraph *graph, const StageNode *root, bool takes_any) {
     Neighbourhood around = {.graph = graph, .root = root, .is_possible = {true}};
     for (int distance = 1; distance < MAX_REACH && distance <= root->position; distance++)
-        around.is_possible[distance] =
-            !is_taken[root->position - distance] && may_join(&around, root - distance, takes_any);
+        around.is_possible[distance] = !graph->is_taken[root->position - distance] &&
+                                       may_join(&around, root - distance, takes_any);
     want(&around, root);
     NodeList nodes = {0};
     for (int distance = 1; distance < MAX_REACH && nodes.count < MAX_MEMBERS - 1; distance++)

@@ -1,11 +1,8 @@
 // Stages are visited last to first. Each that is still free becomes the root of the region that
 // saves most, if any saves enough. A root has few candidates, so the time is linear in the stages.
 #include <math.h>
-#include <string.h>
 
-#include "passes/analysis.h"
 #include "passes/region/group.h"
-#include "passes/schedule/cost.h"
 
 #define LEAST_SAVING 0.03 // as a share of the members' time apart
 #define MEMORY_WORTH 0.15 // likewise, of not storing a bulky tensor
@@ -30,43 +27,21 @@ static bool is_better(Trial a, Trial b) {
 }
 
 typedef struct {
-    Context *context;
     Scheduler *scheduler;
     const StageGraph *graph;
-    double *apart; // the cycles of each stage by itself, once they are known
-    bool *is_taken;
-    Group *group;
+    double *apart;       // the cycles of each stage by itself, once they are known
+    Group *group, *lone; // that is being tried, and that finds those cycles
     const StageNode *root;
     NodeList candidates;       // last to first
     const StageNode *required; // one of those, or NULL
 } Chooser;
 
-static Chooser chooser_for(Scheduler *scheduler, const StageGraph *graph) {
-    Context *context = scheduler->program->context;
-    return (Chooser){.context = context,
-                     .scheduler = scheduler,
-                     .graph = graph,
-                     .apart = NEW_ARRAY(context, double, graph->count),
-                     .is_taken = NEW_ARRAY(context, bool, graph->count),
-                     .group = NEW(context, Group)};
-}
-
-static void note_apart(Chooser *chooser, const StageNode *node) {
-    if (chooser->apart[node->position] > 0)
-        return;
-    start_group(chooser->group, chooser->graph, node, (Blocking){0});
-    chooser->apart[node->position] = group_cost(chooser->scheduler, chooser->group).cycles;
-}
-
-// False if there are none.
-static bool take_candidates(Chooser *chooser, const StageNode *root, NodeList candidates) {
-    chooser->root = root;
-    chooser->candidates = candidates;
-    if (candidates.count > 0)
-        note_apart(chooser, root);
-    EACH (node, candidates)
-        note_apart(chooser, *node);
-    return candidates.count > 0;
+static double cycles_apart(Chooser *chooser, const StageNode *node) {
+    if (chooser->apart[node->position] == 0) {
+        start_group(chooser->lone, chooser->graph, node, (Blocking){0});
+        chooser->apart[node->position] = group_cost(chooser->scheduler, chooser->lone).cycles;
+    }
+    return chooser->apart[node->position];
 }
 
 static bool admit(Chooser *chooser, const StageNode *node) {
@@ -80,20 +55,20 @@ static bool admit(Chooser *chooser, const StageNode *node) {
 // Adds the candidates in turn, and finds where it would have been best to stop.
 static Trial try_blocking(Chooser *chooser, Blocking blocking) {
     Trial best = {.blocking = blocking, .saving = -INFINITY};
-    double apart = chooser->apart[chooser->root->position];
+    double apart = cycles_apart(chooser, chooser->root);
     int losing = 0;
     start_group(chooser->group, chooser->graph, chooser->root, blocking);
     EACH (node, chooser->candidates) {
         bool is_admitted = admit(chooser, *node);
         if (!is_admitted && *node == chooser->required)
             break;
-        apart += is_admitted ? chooser->apart[(*node)->position] : 0;
+        apart += is_admitted ? cycles_apart(chooser, *node) : 0;
         if (!is_admitted || (chooser->required && *node > chooser->required))
             continue;
         double saving = apart - group_cost(chooser->scheduler, chooser->group).cycles;
         // A sibling or a tiny stage pays off with the producers that it lets in.
         losing += chooser->group->members[chooser->group->count - 1].storage != STORES_WHOLE &&
-                  chooser->apart[(*node)->position] > TINY_SHARE * apart;
+                  cycles_apart(chooser, *node) > TINY_SHARE * apart;
         if (saving > best.saving) {
             best = (Trial){blocking, chooser->candidates, chooser->group->count, saving, apart, 0};
             losing = 0;
@@ -104,8 +79,7 @@ static Trial try_blocking(Chooser *chooser, Blocking blocking) {
     return best;
 }
 
-// False if too many variables would be cut.
-static bool with_size(const StageNode *root, Blocking *blocking, const Var *var, int64_t size) {
+bool resize_blocks(const StageNode *root, Blocking *blocking, const Var *var, int64_t size) {
     Blocking old = *blocking;
     int of_reduction = 0;
     *blocking = (Blocking){0};
@@ -130,6 +104,7 @@ static int64_t even_size(int64_t extent, int64_t wanted, int64_t lanes) {
     return min64(round_up(ceil_div(extent, blocks), unit), extent);
 }
 
+// Tries 1, 2, 3, 4, 6, 8, 12 and so on.
 static void try_sizes(Chooser *chooser, const Var *var, Trial *best) {
     int64_t lanes = chooser->scheduler->setting.target->vector_bytes /
                     chooser->scheduler->setting.element_bytes;
@@ -141,9 +116,9 @@ static void try_sizes(Chooser *chooser, const Var *var, Trial *best) {
         if (size == tried)
             continue;
         tried = size;
-        Trial trial = with_size(chooser->root, &blocking, var, size)
-                          ? try_blocking(chooser, blocking)
-                          : *best;
+        if (!resize_blocks(chooser->root, &blocking, var, size))
+            continue;
+        Trial trial = try_blocking(chooser, blocking);
         if (trial.saving > best->saving)
             *best = trial;
     }
@@ -181,15 +156,17 @@ static void gather_trial(Chooser *chooser, Trial trial) {
 static bool is_bulky(const Chooser *chooser, const StageNode *node) {
     const Cache *caches = chooser->scheduler->setting.target->core.caches;
     const Tensor *tensor = node->stage->tensor;
-    int64_t ends = max64(largest_read(chooser->context, node->stage->value),
-                         chooser->root->stage->tensor->size);
+    int64_t ends = max64(node->largest_read, chooser->root->stage->tensor->size);
     return tensor_bytes(tensor) > caches[tensor->size >= BULK * ends ? 1 : CACHE_LEVELS - 1].bytes;
 }
 
 // Small blocks suit the last few stages, and the search may settle on those. So it is begun again
 // if that leaves out a bulky tensor.
-static Trial thorough_trial(Chooser *chooser) {
+static Trial thorough_trial(Chooser *chooser, NodeList candidates) {
+    chooser->candidates = candidates;
     chooser->required = NULL;
+    if (candidates.count == 0)
+        return (Trial){.saving = -INFINITY};
     Trial best = best_trial(chooser);
     gather_trial(chooser, best);
     const StageNode *first = chooser->group->members[chooser->group->count - 1].node;
@@ -203,16 +180,15 @@ static Trial thorough_trial(Chooser *chooser) {
     return is_better(again, best) ? again : best;
 }
 
-static RegionChoice take_group(Chooser *chooser) {
-    const Group *group = chooser->group;
-    GroupCost cost = group_cost(chooser->scheduler, group);
+RegionChoice take_group(const Scheduler *scheduler, StageGraph *graph, const Group *group) {
+    GroupCost cost = group_cost(scheduler, group);
     RegionChoice choice = {.blocking = group->blocking,
                            .parts = cost.parts,
                            .prefetches = cost.looks_ahead,
                            .workers = cost.workers};
     EACH_MEMBER (member, group) {
-        chooser->is_taken[member->node->position] = true;
-        PUSH(chooser->context, choice.members, member->node->stage);
+        graph->is_taken[member->node->position] = true;
+        PUSH(graph->context, choice.members, member->node->stage);
     }
     return choice;
 }
@@ -225,14 +201,13 @@ static bool may_gain_by_transposing(const Chooser *chooser) {
         setting->target->vector_bytes)
         return false;
     EACH_MEMBER (member, group)
-        EACH (load, member->node->loads)
-            for (int m = 1; m < group->count && (*load)->indices.count > 1; m++)
-                for (int v = member->node->stage->vars.count; v < member->node->vars.count; v++)
-                    if (group->members[m].node->stage->tensor == (*load)->tensor &&
-                        group->members[m].storage != STORES_WHOLE &&
-                        index_as_var((*load)->indices.items[(*load)->indices.count - 1]) ==
-                            member->node->vars.items[v])
-                        return true;
+        EACH (load, member->node->loads) {
+            const Value *reduction = member->node->reduction;
+            IndexList subscripts = (*load)->indices;
+            if (reduction && subscripts.count > 1 && has_local(group, (*load)->tensor) &&
+                CONTAINS(reduction->vars, index_as_var(subscripts.items[subscripts.count - 1])))
+                return true;
+        }
     return false;
 }
 
@@ -247,43 +222,13 @@ static double scheduled_cycles(Chooser *chooser, RegionChoice choice, bool is_tr
     return cycles;
 }
 
-// Any legal one, for testing.
-static bool draw_group(Chooser *chooser, uint64_t *seed) {
-    Blocking blocking = {0};
-    EACH (var, chooser->root->vars) {
-        Blocking more = blocking;
-        if (random_between(seed, 0, 1) &&
-            with_size(chooser->root, &more, *var, random_between(seed, 1, (*var)->extent)))
-            blocking = more;
-    }
-    start_group(chooser->group, chooser->graph, chooser->root, blocking);
-    double blocks = 1;
-    for (int k = 0; k < blocking.count; k++)
-        blocks *= (double)count_blocks_of(&blocking, k);
-    EACH (node, chooser->candidates) {
-        const Member *member = &chooser->group->members[chooser->group->count];
-        if (random_between(seed, 0, 7) && add_member(chooser->group, *node))
-            chooser->group->count -= blocks * span_points(member->vars, (*node)->vars.count) >
-                                     64 * var_points((*node)->vars);
-    }
-    return blocking.count > 0 && chooser->group->count > 1;
-}
-
-static bool same_nodes(NodeList a, NodeList b) {
-    return a.count == b.count && memcmp((const void *)a.items, (const void *)b.items,
-                                        (size_t)a.count * sizeof *a.items) == 0;
-}
-
 // Leaves the best group in the chooser, and returns its trial.
-static Trial choose_group(Chooser *chooser, const StageNode *root) {
-    NodeList producers = find_producers(chooser->graph, chooser->is_taken, root);
-    NodeList neighbours = find_neighbours(chooser->graph, chooser->is_taken, root, false);
-    Trial best = {.saving = -INFINITY};
-    if (take_candidates(chooser, root, producers))
-        best = thorough_trial(chooser);
-    if (neighbours.count > 0 && !same_nodes(producers, neighbours)) {
-        take_candidates(chooser, root, neighbours);
-        Trial wider = thorough_trial(chooser);
+static Trial choose_group(Chooser *chooser) {
+    NodeList producers = find_producers(chooser->graph, chooser->root);
+    NodeList neighbours = find_neighbours(chooser->graph, chooser->root, false);
+    Trial best = thorough_trial(chooser, producers);
+    if (neighbours.count > 0 && !SAME_ITEMS(producers, neighbours)) {
+        Trial wider = thorough_trial(chooser, neighbours);
         best = is_better(wider, best) ? wider : best;
     }
     if (!is_worthwhile(best))
@@ -292,39 +237,16 @@ static Trial choose_group(Chooser *chooser, const StageNode *root) {
     return best;
 }
 
-static bool can_start(const Chooser *chooser, const StageNode *root) {
-    return !chooser->is_taken[root->position] && !root->root_obstacle;
-}
-
-static RegionChoices draw_regions(Chooser *chooser, uint64_t seed) {
-    RegionChoices choices = {0};
-    for (int i = chooser->graph->count - 1; i >= 0; i--) {
-        const StageNode *root = &chooser->graph->nodes[i];
-        if (!can_start(chooser, root) ||
-            !take_candidates(chooser, root,
-                             find_neighbours(chooser->graph, chooser->is_taken, root, true)) ||
-            !draw_group(chooser, &seed))
-            continue;
-        RegionChoice choice = take_group(chooser);
-        choice.parts = random_between(&seed, 0, 3);
-        choice.is_transposed = random_between(&seed, 0, 1);
-        choice.prefetches = random_between(&seed, 0, 1);
-        choice.workers = (int)random_between(&seed, 1, chooser->scheduler->options->threads);
-        PUSH(chooser->context, choices, choice);
-    }
-    return choices;
-}
-
-RegionChoices choose_regions(Scheduler *scheduler, const StageGraph *graph, Map *reasons) {
-    Chooser chooser = chooser_for(scheduler, graph);
-    Context *context = chooser.context;
-    if (scheduler->options->testing.region_seed)
-        return draw_regions(&chooser, scheduler->options->testing.region_seed);
+RegionChoices choose_regions(Scheduler *scheduler, StageGraph *graph, Map *reasons) {
+    Context *context = graph->context;
+    Chooser chooser = {scheduler, graph, .apart = NEW_ARRAY(context, double, graph->count),
+                       .group = NEW(context, Group), .lone = NEW(context, Group)};
     RegionChoices choices = {0};
     for (int i = graph->count - 1; i >= 0; i--) {
-        if (!can_start(&chooser, &graph->nodes[i]))
+        chooser.root = &graph->nodes[i];
+        if (graph->is_taken[i] || chooser.root->root_obstacle)
             continue;
-        Trial trial = choose_group(&chooser, &graph->nodes[i]);
+        Trial trial = choose_group(&chooser);
         const char *root = tensor_title(chooser.root->stage->tensor);
         const char *reason =
             trial.members > 0
@@ -334,7 +256,7 @@ RegionChoices choose_regions(Scheduler *scheduler, const StageGraph *graph, Map 
             map_put(context, reasons, (*node)->stage->tensor, reason);
         if (trial.members == 0)
             continue;
-        RegionChoice choice = take_group(&chooser);
+        RegionChoice choice = take_group(scheduler, graph, chooser.group);
         choice.is_transposed =
             may_gain_by_transposing(&chooser) &&
             scheduled_cycles(&chooser, choice, true) < scheduled_cycles(&chooser, choice, false);

@@ -23,25 +23,24 @@ typedef struct {
     bool is_local, is_store;
 } Touch;
 
+// What a member does in one block.
 typedef struct {
-    Touch touches[MAX_TOUCHES];
+    Touch items[MAX_TOUCHES]; // its store first
     int count;
-    double whole_bytes; // of all its tensors
-} Traffic;
+    double whole_bytes; // of all those tensors
+    double compute;     // cycles
+} MemberWork;
 
-static double count_blocks(const Blocking *blocking, int first) {
-    double blocks = 1;
-    for (int k = first; k < blocking->count; k++)
-        blocks *= (double)count_blocks_of(blocking, k);
-    return blocks;
-}
-
-static bool has_local(const Group *group, const Tensor *tensor) {
-    EACH_MEMBER (member, group)
-        if (member->node->stage->tensor == tensor && member->storage != STORES_WHOLE)
-            return true;
-    return false;
-}
+// What they all do, on any number of threads.
+typedef struct {
+    const Scheduler *scheduler;
+    const Group *group;
+    MemberWork members[MAX_MEMBERS];
+    double local_bytes;  // the most that a member touches
+    double global_bytes; // of other tensors, in all
+    double fresh_bytes;  // the part of those that the block before did not touch
+    double stored_bytes; // of the largest that is an intermediate
+} BlockWork;
 
 // Completes a touch of these spans.
 static Touch touch_of(const Group *group, Touch touch, const Span *axes) {
@@ -60,40 +59,8 @@ static Touch touch_of(const Group *group, Touch touch, const Span *axes) {
     }
     touch.run_lines = ceil(fmax(run, 1) / CACHE_LINE_BYTES);
     touch.lines = bytes / fmax(run, 1) * touch.run_lines;
-    touch.fresh = 1 / count_blocks(&group->blocking, moving);
+    touch.fresh = 1 / count_blocks(group, moving);
     return touch;
-}
-
-static bool has_touched(const Traffic *traffic, const Tensor *tensor) {
-    for (int i = 0; i < traffic->count; i++)
-        if (traffic->touches[i].tensor == tensor)
-            return true;
-    return false;
-}
-
-// Its store comes first.
-static Traffic traffic_of(const Group *group, const Member *member) {
-    Touch store = {.tensor = member->node->stage->tensor,
-                   .is_local = member->storage != STORES_WHOLE,
-                   .is_store = true};
-    Traffic traffic = {.touches = {touch_of(group, store, member->written)}, .count = 1};
-    Span axes[MAX_RANK];
-    if (member->storage == COPIES_OUT) {
-        find_copied(group, member, axes);
-        store.is_local = false;
-        traffic.touches[traffic.count++] = touch_of(group, store, axes);
-    }
-    EACH (load, member->node->loads) {
-        const Tensor *tensor = (*load)->tensor;
-        if (traffic.count == MAX_TOUCHES || has_touched(&traffic, tensor))
-            continue;
-        add_reads(group, member, tensor, axes, true);
-        traffic.touches[traffic.count++] =
-            touch_of(group, (Touch){.tensor = tensor, .is_local = has_local(group, tensor)}, axes);
-    }
-    for (int i = 0; i < traffic.count; i++)
-        traffic.whole_bytes += (double)tensor_bytes(traffic.touches[i].tensor);
-    return traffic;
 }
 
 static double instruction_cycles(const Nest *setting, const Member *member) {
@@ -122,42 +89,77 @@ static double instruction_cycles(const Nest *setting, const Member *member) {
            (is_short ? ROW_CYCLES * outputs / (double)row : 0) + MEMBER_CYCLES * (1 + copies);
 }
 
-// A contraction loads each operand many times, unless its tiles can reuse it.
-static double reloading_cycles(const Nest *setting, const Member *member, const Traffic *traffic) {
-    double lines = 0;
-    for (int i = 1; i < traffic->count; i++)
-        lines += traffic->touches[i].lines;
-    return member->node->reduction ? lines * CACHE_LINE_BYTES / setting->target->core.vector_bytes /
-                                         setting->target->core.load_ports
-                                   : 0;
+static MemberWork work_of(const Nest *setting, const Group *group, const Member *member) {
+    const Tensor *own = member->node->stage->tensor;
+    Touch store = {.tensor = own, .is_local = member->storage != STORES_WHOLE, .is_store = true};
+    MemberWork work = {.items = {touch_of(group, store, member->written)}, .count = 1};
+    if (member->storage == COPIES_OUT)
+        work.items[work.count++] = touch_of(group, (Touch){own, .is_store = true}, member->copied);
+    EACH (tensor, member->node->reads) {
+        if (work.count == MAX_TOUCHES || *tensor == own)
+            continue;
+        Span axes[MAX_RANK];
+        add_reads(group, member, *tensor, axes, true);
+        work.items[work.count++] =
+            touch_of(group, (Touch){*tensor, .is_local = has_local(group, *tensor)}, axes);
+    }
+    // A contraction loads each operand many times, unless its tiles can reuse it.
+    double reloaded_lines = 0;
+    EACH (touch, work) {
+        work.whole_bytes += (double)tensor_bytes(touch->tensor);
+        reloaded_lines += member->node->reduction && touch > work.items ? touch->lines : 0;
+    }
+    const Core *core = &setting->target->core;
+    work.compute = instruction_cycles(setting, member) +
+                   reloaded_lines * CACHE_LINE_BYTES / core->vector_bytes / core->load_ports;
+    return work;
 }
 
-// Whether a member that runs earlier has brought it into the cache, by reading the same part.
-static bool is_brought_by(const Traffic *earlier, const Traffic *end, const Touch *touch) {
-    for (; earlier < end; earlier++)
-        for (int i = 0; i < earlier->count; i++)
-            if (earlier->touches[i].tensor == touch->tensor &&
-                earlier->touches[i].slopes == touch->slopes)
+// Whether a member that runs before the m-th has brought it into the cache, by touching the same
+// part.
+static bool is_brought_before(const BlockWork *block, int m, const Touch *touch) {
+    while (++m < block->group->count)
+        EACH (earlier, block->members[m])
+            if (earlier->tensor == touch->tensor && earlier->slopes == touch->slopes)
                 return true;
-    return touch->is_local;
+    return false;
+}
+
+// Adds up the bytes of a member. What is in the cache already is then never fresh.
+static void count_bytes(BlockWork *block, int m) {
+    double local_bytes = 0;
+    EACH (touch, block->members[m]) {
+        const Tensor *tensor = touch->tensor;
+        double bytes = touch->lines * CACHE_LINE_BYTES;
+        if (touch->is_local)
+            local_bytes += bytes;
+        else if (!tensor->is_input && !is_pinned(tensor) && !tensor->is_constant)
+            block->stored_bytes = fmax(block->stored_bytes, (double)tensor_bytes(tensor));
+        if (touch->is_local || is_brought_before(block, m, touch))
+            touch->fresh = 0;
+        else
+            block->global_bytes += bytes;
+        block->fresh_bytes += bytes * touch->fresh;
+    }
+    block->local_bytes = fmax(block->local_bytes, local_bytes);
 }
 
 // Since it was last used, a caller's tensor has had to make way for all the others, and the
 // workspace for the constants of the steps round this one.
-static double resident_bytes(const Scheduler *scheduler, const Traffic *traffic,
+static double resident_bytes(const Scheduler *scheduler, const MemberWork *work,
                              const Tensor *tensor) {
     const Nest *setting = &scheduler->setting;
     double cache = (double)setting->target->core.caches[CACHE_LEVELS - 1].bytes;
-    return traffic->whole_bytes + (tensor->is_input || tensor->is_output
-                                       ? scheduler->interface_bytes
-                                       : fmin(setting->constant_bytes, cache / 2));
+    return work->whole_bytes + (tensor->is_input || tensor->is_output
+                                    ? scheduler->interface_bytes
+                                    : fmin(setting->constant_bytes, cache / 2));
 }
 
 // What the blocks take, as a multiple of one, when they are shared out as tasks. The last task to
 // end keeps the other workers waiting.
-static double blocks_in_turn(const Blocking *blocking, double tasks, int workers) {
-    double blocks = count_blocks(blocking, 0);
-    if (blocking->count == 0 || workers == 1)
+static double blocks_in_turn(const Group *group, double tasks, int workers) {
+    double blocks = count_blocks(group, 0);
+    if (group->blocking.count == 0 || workers == 1)
         return blocks / workers;
     return fmax(blocks / tasks * ceil(tasks / workers), blocks / workers + 0.3);
 }
@@ -173,111 +175,82 @@ int64_t even_parts(int64_t blocks, int64_t wanted) {
 
 // Turns the cost of a block into that of the region. A sum that blocks cut is left in parts, which
 // are written and read again. More of them give the workers more tasks.
-static GroupCost share_out(const Scheduler *scheduler, const Group *group, const Traffic *traffics,
-                           GroupCost block, int64_t parts) {
-    const Nest *setting = &scheduler->setting;
-    const Blocking *blocking = &group->blocking;
-    int k = first_cut(group), workers = block.workers;
-    double tasks =
-        count_blocks(blocking, 0) / (k < 0 ? 1 : count_blocks(blocking, k) / (double)parts);
-    double turns = blocks_in_turn(blocking, tasks, workers), part_bytes = 0;
-    for (int m = 0; m < group->count && parts > 1; m++)
-        if (is_cut_along(&group->members[m], k))
-            part_bytes += (double)parts * (double)tensor_bytes(traffics[m].touches[0].tensor);
+static GroupCost share_out(const BlockWork *block, GroupCost cost, int64_t parts) {
+    const Nest *setting = &block->scheduler->setting;
+    const Group *group = block->group;
+    int k = first_cut(group), workers = cost.workers;
+    double tasks = count_blocks(group, 0) / (k < 0 ? 1 : count_blocks(group, k) / (double)parts);
+    double turns = blocks_in_turn(group, tasks, workers), part_bytes = 0;
+    EACH_MEMBER (member, group)
+        if (parts > 1 && is_cut_along(member, k))
+            part_bytes += (double)parts * (double)tensor_bytes(member->node->stage->tensor);
     double folding =
         (1 + setting->costs->store) * part_bytes / CACHE_LINE_BYTES *
-        (1 + sweep_cycles(setting, workers, traffics->whole_bytes + part_bytes, LONG_RUN)) /
+        (1 + sweep_cycles(setting, workers, block->members[0].whole_bytes + part_bytes, LONG_RUN)) /
         workers;
     double waking = workers > 1 ? setting->costs->wake * (parts > 1 ? 2 : 1) : 0;
     // The last cache is shared with others, and memory is worth saving too.
-    block.held_bytes += part_bytes;
-    block.cycles *=
-        1 + 0.02 * log2(1 + block.held_bytes / (double)setting->target->core.caches[1].bytes);
-    block.cycles = block.cycles * turns + folding + waking;
-    block.traffic_cycles = block.traffic_cycles * turns + waking;
-    block.parts = parts;
-    return block;
+    double held_bytes = workers * block->local_bytes + block->stored_bytes + part_bytes;
+    cost.cycles *= 1 + 0.02 * log2(1 + held_bytes / (double)setting->target->core.caches[1].bytes);
+    cost.cycles = cost.cycles * turns + folding + waking;
+    cost.traffic_cycles = cost.traffic_cycles * turns + waking;
+    cost.parts = parts;
+    return cost;
 }
 
-static GroupCost with_best_parts(const Scheduler *scheduler, const Group *group,
-                                 const Traffic *traffics, GroupCost block) {
-    int k = first_cut(group);
-    if (k < 0)
-        return share_out(scheduler, group, traffics, block, 0);
-    int64_t blocks = count_blocks_of(&group->blocking, k), parts = 0;
-    GroupCost best = {.cycles = INFINITY};
-    for (int64_t wanted = 1; parts < blocks; wanted = 2 * parts) {
-        parts = even_parts(blocks, wanted);
-        GroupCost cost = share_out(scheduler, group, traffics, block, parts);
-        best = cost.cycles < best.cycles || best.parts == 0 ? cost : best;
-        if (block.workers == 1)
-            break;
+static GroupCost cost_of_block(const BlockWork *block, int workers) {
+    const Nest *setting = &block->scheduler->setting;
+    GroupCost cost = {.workers = workers};
+    double bytes = block->local_bytes + block->global_bytes;
+    double warm = sweep_cycles(setting, workers, bytes, LONG_RUN), all_warm = 0, all_cold = 0;
+    for (const MemberWork *work = block->members; work < block->members + block->group->count;
+         work++) {
+        double moving = 0, cold = 0;
+        EACH (touch, *work) {
+            double lines = touch->lines * (touch->is_store ? setting->costs->store : 1);
+            if (touch->fresh > 0)
+                cold += touch->fresh * lines *
+                        sweep_cycles(setting, workers,
+                                     resident_bytes(block->scheduler, work, touch->tensor),
+                                     fmin(touch->run_lines, LONG_RUN));
+            moving += (1 - touch->fresh) * lines * warm;
+        }
+        cost.cycles += with_traffic(setting, work->compute, moving + cold);
+        all_warm += with_traffic(setting, work->compute, moving);
+        all_cold += cold;
+    }
+    // If the cache has room for the next block too, that comes in while all the members work.
+    double room = 0.75 * (double)setting->target->core.caches[1].bytes;
+    double ahead = with_traffic(setting, all_warm, all_cold) +
+                   PREFETCH_CYCLES * block->fresh_bytes / CACHE_LINE_BYTES;
+    cost.looks_ahead =
+        block->group->count > 1 && bytes + block->fresh_bytes <= room && ahead < cost.cycles;
+    cost.cycles = cost.looks_ahead ? ahead : cost.cycles;
+    cost.traffic_cycles = cost.cycles - all_warm;
+    return cost;
+}
+
+// With the best number of parts.
+static GroupCost cost_on(const BlockWork *block, int workers) {
+    int k = first_cut(block->group);
+    int64_t blocks = k < 0 ? 0 : block->group->grids[k].count, parts = even_parts(blocks, 1);
+    GroupCost one = cost_of_block(block, workers), best = share_out(block, one, parts);
+    while (workers > 1 && parts < blocks) {
+        parts = even_parts(blocks, 2 * parts);
+        GroupCost cost = share_out(block, one, parts);
+        best = cost.cycles < best.cycles ? cost : best;
     }
     return best;
 }
 
-static GroupCost cost_on(const Scheduler *scheduler, const Group *group, const Traffic *traffics,
-                         int workers) {
-    const Nest *setting = &scheduler->setting;
-    const Traffic *end = traffics + group->count;
-    GroupCost cost = {.workers = workers};
-    double global_bytes = 0, fresh_bytes = 0, whole_bytes = 0;
-    for (const Traffic *traffic = traffics; traffic < end; traffic++) {
-        double local_bytes = 0;
-        for (const Touch *touch = traffic->touches; touch < traffic->touches + traffic->count;
-             touch++) {
-            double bytes = touch->lines * CACHE_LINE_BYTES;
-            const Tensor *tensor = touch->tensor;
-            if (!touch->is_local && !tensor->is_input && !is_pinned(tensor) && !tensor->is_constant)
-                whole_bytes = fmax(whole_bytes, (double)tensor_bytes(tensor));
-            local_bytes += touch->is_local ? bytes : 0;
-            global_bytes += is_brought_by(traffic + 1, end, touch) ? 0 : bytes;
-            fresh_bytes += is_brought_by(traffic + 1, end, touch) ? 0 : bytes * touch->fresh;
-        }
-        cost.local_bytes = fmax(cost.local_bytes, local_bytes);
-    }
-    double cache = (double)setting->target->core.caches[1].bytes,
-           bytes = cost.local_bytes + global_bytes;
-    double warm = sweep_cycles(setting, workers, bytes, LONG_RUN), all_warm = 0, all_cold = 0;
-    for (const Traffic *traffic = traffics; traffic < end; traffic++) {
-        double moving = 0, cold = 0;
-        for (const Touch *touch = traffic->touches; touch < traffic->touches + traffic->count;
-             touch++) {
-            double fresh = is_brought_by(traffic + 1, end, touch) ? 0 : touch->fresh;
-            double lines = touch->lines * (touch->is_store ? setting->costs->store : 1);
-            if (fresh > 0)
-                cold += fresh * lines *
-                        sweep_cycles(setting, workers,
-                                     resident_bytes(scheduler, traffic, touch->tensor),
-                                     fmin(touch->run_lines, LONG_RUN));
-            moving += (1 - fresh) * lines * warm;
-        }
-        const Member *member = &group->members[traffic - traffics];
-        double compute =
-            instruction_cycles(setting, member) + reloading_cycles(setting, member, traffic);
-        cost.cycles += with_traffic(setting, compute, moving + cold);
-        all_warm += with_traffic(setting, compute, moving);
-        all_cold += cold;
-    }
-    // If the cache has room for the next block too, that comes in while all the members work.
-    double ahead = with_traffic(setting, all_warm, all_cold) +
-                   PREFETCH_CYCLES * fresh_bytes / CACHE_LINE_BYTES;
-    cost.looks_ahead =
-        group->count > 1 && bytes + fresh_bytes <= cache * 0.75 && ahead < cost.cycles;
-    cost.cycles = cost.looks_ahead ? ahead : cost.cycles;
-    cost.traffic_cycles = cost.cycles - all_warm;
-    cost.held_bytes = workers * cost.local_bytes + whole_bytes;
-    return with_best_parts(scheduler, group, traffics, cost);
-}
-
 GroupCost group_cost(const Scheduler *scheduler, const Group *group) {
-    Traffic traffics[MAX_MEMBERS];
+    BlockWork block = {.scheduler = scheduler, .group = group};
     for (int m = 0; m < group->count; m++)
-        traffics[m] = traffic_of(group, &group->members[m]);
-    GroupCost alone = cost_on(scheduler, group, traffics, 1);
-    if (scheduler->options->threads == 1)
-        return alone;
-    GroupCost shared = cost_on(scheduler, group, traffics, scheduler->options->threads);
+        block.members[m] = work_of(&scheduler->setting, group, &group->members[m]);
+    for (int m = 0; m < group->count; m++)
+        count_bytes(&block, m);
+    int threads = scheduler->options->threads;
+    GroupCost alone = cost_on(&block, 1), shared = threads > 1 ? cost_on(&block, threads) : alone;
     return shared.cycles < alone.cycles ? shared : alone;
 }
 
@@ -285,7 +258,7 @@ bool is_worth_recomputing(const Scheduler *scheduler, const Group *group) {
     const Nest *setting = &scheduler->setting;
     const Member *member = &group->members[group->count - 1];
     const Stage *stage = member->node->stage;
-    double blocks = count_blocks(&group->blocking, 0);
+    double blocks = count_blocks(group, 0);
     double repeated =
         1 - var_points(stage->vars) / (blocks * span_points(member->vars, stage->vars.count));
     double lines = (double)tensor_bytes(stage->tensor) / CACHE_LINE_BYTES;

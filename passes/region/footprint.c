@@ -23,21 +23,16 @@ static bool are_parallel(const Span *a, const Span *b) {
 }
 
 // What the slopes add, over all the blocks.
-static Interval sweep_of(const Blocking *blocking, Span span) {
+static Interval sweep_of(const Group *group, Span span) {
     Interval sweep = {0, 0};
-    for (int k = 0; k < blocking->count; k++)
-        sweep = interval_add(
-            sweep, interval_scale((Interval){0, last_origin(blocking, k)}, span.slope[k]));
+    for (int k = 0; k < group->blocking.count; k++)
+        sweep =
+            interval_add(sweep, interval_scale((Interval){0, group->grids[k].last}, span.slope[k]));
     return sweep;
 }
 
-static Span span_hull(const Blocking *blocking, Span a, Span b) {
-    if (are_parallel(&a, &b))
-        a.range = interval_hull(a.range, b.range);
-    else
-        a = (Span){.range = interval_hull(interval_add(a.range, sweep_of(blocking, a)),
-                                          interval_add(b.range, sweep_of(blocking, b)))};
-    return a;
+static Interval reach_of(const Group *group, Span span) {
+    return interval_add(span.range, sweep_of(group, span));
 }
 
 // False if that would leave a remainder.
@@ -50,12 +45,12 @@ static bool divide_slopes(Span *span, int64_t divisor) {
     return true;
 }
 
-static Span span_of(const Blocking *blocking, const Member *member, const Index *index);
+static Span span_of(const Group *group, const Member *member, const Index *index);
 
-static Span atom_span(const Blocking *blocking, const Member *member, const Atom *atom) {
+static Span atom_span(const Group *group, const Member *member, const Atom *atom) {
     if (atom->kind == ATOM_VAR)
         return member->vars[var_position(member->node->vars, atom->var)];
-    Span quotient = atom->kind == ATOM_DIV ? span_of(blocking, member, atom->left) : (Span){0};
+    Span quotient = atom->kind == ATOM_DIV ? span_of(group, member, atom->left) : (Span){0};
     if (atom->kind == ATOM_DIV && divide_slopes(&quotient, atom->divisor)) {
         quotient.range = interval_div(quotient.range, atom->divisor);
         return quotient;
@@ -66,20 +61,20 @@ static Span atom_span(const Blocking *blocking, const Member *member, const Atom
     // A clamp moves a number towards the limit, which the span must reach in the furthest block.
     bool is_left = index_is_constant(atom->left);
     int64_t limit = (is_left ? atom->left : atom->right)->constant;
-    Span span = span_of(blocking, member, is_left ? atom->right : atom->left);
+    Span span = span_of(group, member, is_left ? atom->right : atom->left);
     if (atom->kind == ATOM_MAX)
-        span.range.max = max64(span.range.max, limit - sweep_of(blocking, span).min);
+        span.range.max = max64(span.range.max, limit - sweep_of(group, span).min);
     else
-        span.range.min = min64(span.range.min, limit - sweep_of(blocking, span).max);
+        span.range.min = min64(span.range.min, limit - sweep_of(group, span).max);
     return span;
 }
 
-static Span span_of(const Blocking *blocking, const Member *member, const Index *index) {
+static Span span_of(const Group *group, const Member *member, const Index *index) {
     Span sum = {.range = {index->constant, index->constant}};
     EACH (term, index->terms) {
-        Span span = atom_span(blocking, member, term->atom);
+        Span span = atom_span(group, member, term->atom);
         sum.range = interval_add(sum.range, interval_scale(span.range, term->coefficient));
-        for (int k = 0; k < blocking->count; k++)
+        for (int k = 0; k < group->blocking.count; k++)
             sum.slope[k] += term->coefficient * span.slope[k];
     }
     return sum;
@@ -87,41 +82,46 @@ static Span span_of(const Blocking *blocking, const Member *member, const Index 
 
 // A span that is no shorter than the extent gives way to the extent. So does one that strays far
 // outside it, as it would stray further with each stride that leads to it, and overflow.
-static Span within(const Blocking *blocking, Span span, int64_t extent) {
+static Span within(const Group *group, Span span, int64_t extent) {
     enum { MAX_STRAY = 1024 };
     Interval all = {0, extent - 1};
     if (is_fixed(span))
         return (Span){.range = interval_intersect(span.range, all)};
-    bool fits =
-        interval_length(span.range) < extent &&
-        interval_magnitude(interval_add(span.range, sweep_of(blocking, span))) < MAX_STRAY * extent;
+    bool fits = interval_length(span.range) < extent &&
+                interval_magnitude(reach_of(group, span)) < MAX_STRAY * extent;
     return fits ? span : (Span){.range = all};
 }
 
-bool add_reads(const Group *group, const Member *member, const Tensor *tensor, Span *axes,
+// The least span within the extent that holds both.
+static Span span_hull(const Group *group, Span a, Span b, int64_t extent) {
+    if (are_parallel(&a, &b))
+        a.range = interval_hull(a.range, b.range);
+    else
+        a = (Span){.range = interval_hull(reach_of(group, a), reach_of(group, b))};
+    return within(group, a, extent);
+}
+
+void add_reads(const Group *group, const Member *member, const Tensor *tensor, Span *axes,
                bool is_first) {
     EACH (load, member->node->loads) {
         if ((*load)->tensor != tensor)
             continue;
         for (int axis = 0; axis < tensor->rank; axis++) {
-            Span span = span_of(&group->blocking, member, (*load)->indices.items[axis]);
-            axes[axis] = within(&group->blocking,
-                                is_first ? span : span_hull(&group->blocking, axes[axis], span),
-                                tensor->shape[axis]);
+            Span span = span_of(group, member, (*load)->indices.items[axis]);
+            axes[axis] = span_hull(group, is_first ? span : axes[axis], span, tensor->shape[axis]);
         }
         is_first = false;
     }
-    return is_first;
 }
 
 // Narrows a variable that the conditions on the terms keep near the block, from both sides.
-static void follow_window(const Blocking *blocking, Member *member, int v) {
+static void follow_window(const Group *group, Member *member, int v) {
     const Var *var = member->node->vars.items[v];
     Span whole = member->vars[v], bounds[2] = {0};
     member->vars[v] = (Span){0};
     EACH (condition, member->node->live) {
         int64_t factor = index_coefficient(*condition, var);
-        Span rest = span_of(blocking, member, *condition);
+        Span rest = span_of(group, member, *condition);
         if (abs64(factor) == 1 && index_is_linear_in(*condition, var) && !is_fixed(rest))
             bounds[factor < 0] = rest;
     }
@@ -130,7 +130,7 @@ static void follow_window(const Blocking *blocking, Member *member, int v) {
     bounds[1].range.min = -bounds[0].range.max;
     bool is_window = !is_fixed(bounds[1]) && are_parallel(&bounds[0], &bounds[1]) &&
                      !interval_is_empty(bounds[1].range);
-    member->vars[v] = is_window ? within(blocking, bounds[1], var->extent) : whole;
+    member->vars[v] = is_window ? within(group, bounds[1], var->extent) : whole;
 }
 
 static Member *start_member(Group *group, const StageNode *node) {
@@ -143,44 +143,47 @@ static Member *start_member(Group *group, const StageNode *node) {
     return member;
 }
 
+// Given the spans of its output's variables.
 static void finish_member(Group *group, Member *member) {
-    const Blocking *blocking = &group->blocking;
     const Stage *stage = member->node->stage;
-    for (int k = 0; k < blocking->count && member->storage != STORES_WHOLE; k++) {
+    for (int k = 0; k < group->blocking.count && member->storage != STORES_WHOLE; k++) {
         bool moves_on = false;
         for (int v = 0; v < stage->vars.count; v++)
             moves_on |= interval_length(member->vars[v].range) <=
-                        abs64(member->vars[v].slope[k]) * step_of_blocks(blocking, k);
+                        abs64(member->vars[v].slope[k]) * group->grids[k].step;
         member->overlaps |= !moves_on;
     }
     // A sum that is computed twice must add its terms in the same order.
     for (int v = stage->vars.count; v < member->node->vars.count && !member->overlaps; v++)
         if (is_fixed(member->vars[v]))
-            follow_window(blocking, member, v);
-    for (int axis = 0; axis < stage->store.count; axis++)
+            follow_window(group, member, v);
+    // A stage whose range has shrunk to what is read of it writes less than is copied out.
+    for (int axis = 0; axis < stage->store.count; axis++) {
+        Span span = span_of(group, member, stage->store.items[axis]);
         member->written[axis] =
-            within(blocking, span_of(blocking, member, stage->store.items[axis]),
-                   stage->tensor->shape[axis]);
+            span_hull(group, span, member->storage == COPIES_OUT ? member->copied[axis] : span,
+                      stage->tensor->shape[axis]);
+    }
     group->count++;
 }
 
-static void cut_into_blocks(const Blocking *blocking, const int *along, Span *spans) {
-    for (int k = 0; k < blocking->count; k++) {
-        spans[along[k]].slope[k] = unit_of(blocking, k);
-        spans[along[k]].range.max = blocking->size[k] - 1;
+static void cut_into_blocks(const Group *group, const int *along, Span *spans) {
+    for (int k = 0; k < group->blocking.count; k++) {
+        spans[along[k]].slope[k] = group->grids[k].unit;
+        spans[along[k]].range.max = group->blocking.size[k] - 1;
     }
 }
 
 // Its `along` must be set.
 static void finish_whole_member(Group *group, Member *member) {
-    member->storage = STORES_WHOLE;
-    cut_into_blocks(&group->blocking, member->along, member->vars);
-    // Sums that slide are started before the region, where the data in a domain may not be ready.
     const Stage *stage = member->node->stage;
+    member->storage = STORES_WHOLE;
+    cut_into_blocks(group, member->along, member->vars);
+    // Sums that slide are started before the region, where the data in a domain may not be ready.
     bool may_slide = is_cut(group, member) && !any_has_data(stage->domain);
     for (int v = 0; v < stage->vars.count && may_slide; v++)
         if (is_fixed(member->vars[v])) {
-            follow_window(&group->blocking, member, v);
+            follow_window(group, member, v);
             member->slides |= !is_fixed(member->vars[v]);
         }
     finish_member(group, member);
@@ -191,20 +194,31 @@ void start_group(Group *group, const StageGraph *graph, const StageNode *root, B
     group->blocking = blocking;
     group->count = 0;
     Member *member = start_member(group, root);
-    for (int k = 0; k < blocking.count; k++)
+    for (int k = 0; k < blocking.count; k++) {
+        int64_t extent = blocking.vars[k]->extent, size = blocking.size[k],
+                unit = gcd64(size, extent);
+        group->grids[k] = (Grid){ceil_div(extent, size), unit, size / unit, (extent - size) / unit};
         member->along[k] = var_position(root->vars, blocking.vars[k]);
+    }
     finish_whole_member(group, member);
 }
 
-void find_copied(const Group *group, const Member *member, Span *axes) {
-    const Tensor *tensor = member->node->stage->tensor;
-    for (int axis = 0; axis < tensor->rank; axis++)
-        axes[axis] = (Span){.range = {0, tensor->shape[axis] - 1}};
-    cut_into_blocks(&group->blocking, member->along, axes);
+double count_blocks(const Group *group, int first) {
+    double blocks = 1;
+    for (int k = first; k < group->blocking.count; k++)
+        blocks *= (double)group->grids[k].count;
+    return blocks;
+}
+
+bool has_local(const Group *group, const Tensor *tensor) {
+    EACH_MEMBER (member, group)
+        if (member->node->stage->tensor == tensor && member->storage != STORES_WHOLE)
+            return true;
+    return false;
 }
 
 // Narrows the variable that moves a subscript of the store furthest, to what reaches `needed`.
-static void invert_subscript(const Blocking *blocking, Member *member, const Index *subscript,
+static void invert_subscript(const Group *group, Member *member, const Index *subscript,
                              Span needed) {
     const Term *top = NULL;
     EACH (term, subscript->terms)
@@ -218,7 +232,7 @@ static void invert_subscript(const Blocking *blocking, Member *member, const Ind
                               floor_div(needed.range.max - rest.min, step)};
     if (divide_slopes(&needed, step))
         member->vars[var_position(member->node->vars, top->atom->var)] =
-            within(blocking, needed, top->atom->var->extent);
+            within(group, needed, top->atom->var->extent);
 }
 
 bool is_cut_along(const Member *member, int k) {
@@ -254,15 +268,14 @@ typedef struct {
 } Readership;
 
 static Readership find_readership(const Group *group, const StageNode *node, Span *needed) {
-    const Tensor *tensor = node->stage->tensor;
+    Tensor *tensor = node->stage->tensor;
     Readership readers = {.is_after = is_pinned(tensor)};
     EACH (reader, node->readers) {
         const Member *member = member_for(group, *reader);
         bool is_folded = member && is_cut(group, member);
         readers.is_before |= !member && *reader < group->members[0].node;
-        readers.is_after |=
-            !member || (is_folded && tensor_position((*reader)->late_reads, tensor) >= 0);
-        if (!member || (is_folded && tensor_position((*reader)->term_reads, tensor) < 0))
+        readers.is_after |= !member || (is_folded && CONTAINS((*reader)->late_reads, tensor));
+        if (!member || (is_folded && !CONTAINS((*reader)->term_reads, tensor)))
             continue;
         add_reads(group, member, tensor, needed, !readers.is_inside);
         readers.is_inside = true;
@@ -276,27 +289,11 @@ static bool add_copy(const Group *group, Member *member, Span *needed) {
     if (!align_axes(group, tensor, member->along))
         return false;
     member->storage = COPIES_OUT;
-    Span copied[MAX_RANK];
-    find_copied(group, member, copied);
     for (int axis = 0; axis < tensor->rank; axis++)
-        needed[axis] =
-            within(&group->blocking, span_hull(&group->blocking, needed[axis], copied[axis]),
-                   tensor->shape[axis]);
-    return true;
-}
-
-// A stage whose range has shrunk to what is read of it has nothing to copy to the rest.
-static bool holds_its_copy(const Group *group, const Member *member) {
-    const Tensor *tensor = member->node->stage->tensor;
-    Span copied[MAX_RANK];
-    find_copied(group, member, copied);
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        Span written = member->written[axis];
-        Span both = within(&group->blocking, span_hull(&group->blocking, written, copied[axis]),
-                           tensor->shape[axis]);
-        if (!are_parallel(&both, &written) || !interval_contains(written.range, both.range))
-            return false;
-    }
+        member->copied[axis] = (Span){.range = {0, tensor->shape[axis] - 1}};
+    cut_into_blocks(group, member->along, member->copied);
+    for (int axis = 0; axis < tensor->rank; axis++)
+        needed[axis] = span_hull(group, needed[axis], member->copied[axis], tensor->shape[axis]);
     return true;
 }
 
@@ -318,12 +315,10 @@ bool add_member(Group *group, const StageNode *node) {
     if (node->local_obstacle || (readers.is_after && !add_copy(group, member, needed)))
         return false;
     for (int axis = 0; axis < stage->store.count; axis++)
-        invert_subscript(&group->blocking, member, stage->store.items[axis], needed[axis]);
+        invert_subscript(group, member, stage->store.items[axis], needed[axis]);
     for (int v = 0; v < stage->vars.count; v++)
         if (interval_is_empty(member->vars[v].range))
             return false;
     finish_member(group, member);
-    bool fits = member->storage != COPIES_OUT || holds_its_copy(group, member);
-    group->count -= !fits;
-    return fits;
+    return true;
 }

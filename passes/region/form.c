@@ -1,14 +1,14 @@
 // From the choices of regions to the stages that the scheduler takes.
 #include "passes/region/group.h"
 
-static void gather_members(Context *context, const StageGraph *graph, const RegionChoice *choice,
-                           Group *group, bool *is_taken) {
+static void gather_members(const StageGraph *graph, const RegionChoice *choice, Group *group,
+                           bool *has_region) {
     EACH (stage, choice->members) {
-        const StageNode *node = node_of(graph, *stage);
+        const StageNode *node = map_get(&graph->by_stage, *stage);
         bool is_root = stage == choice->members.items;
-        const char *obstacle = is_taken[node->position] ? "it is in a region already"
-                               : is_root                ? node->root_obstacle
-                                                        : node->sibling_obstacle;
+        const char *obstacle = has_region[node->position] ? "it is in a region already"
+                               : is_root                  ? node->root_obstacle
+                                                          : node->sibling_obstacle;
         if (is_root)
             start_group(group, graph, node, choice->blocking);
         else if (!obstacle && !add_member(group, node))
@@ -16,9 +16,9 @@ static void gather_members(Context *context, const StageGraph *graph, const Regi
                            ? node->local_obstacle
                            : "a stage outside reads it too soon, or it does not fit the blocks";
         if (obstacle)
-            fail(context, FAULT_INPUT, "schedule.regions", "%s cannot be in this region: %s",
+            fail(graph->context, FAULT_INPUT, "schedule.regions", "%s cannot be in this region: %s",
                  (*stage)->tensor->name, obstacle);
-        is_taken[node->position] = true;
+        has_region[node->position] = true;
     }
 }
 
@@ -35,15 +35,18 @@ StageList form_regions(Scheduler *scheduler, const RegionChoices *given) {
     Context *context = program->context;
     if (scheduler->options->as_written && !given)
         return program->stages;
-    StageGraph graph = stage_graph(scheduler, program->stages);
+    StageGraph graph = stage_graph(scheduler);
     Map tried = {0};
-    RegionChoices choices = given ? *given : choose_regions(scheduler, &graph, &tried);
+    uint64_t seed = scheduler->options->testing.region_seed;
+    RegionChoices choices = given  ? *given
+                            : seed ? random_regions(scheduler, &graph, seed)
+                                   : choose_regions(scheduler, &graph, &tried);
 
     Group *group = NEW(context, Group);
-    bool *is_taken = NEW_ARRAY(context, bool, graph.count);
+    bool *has_region = NEW_ARRAY(context, bool, graph.count);
     StageList *members = NEW_ARRAY(context, StageList, graph.count), stages = {0};
     EACH (choice, choices) {
-        gather_members(context, &graph, choice, group, is_taken);
+        gather_members(&graph, choice, group, has_region);
         Region *region = NEW(context, Region);
         *region = (Region){.choice = choice,
                            .workers = choice->workers,
@@ -52,9 +55,9 @@ StageList form_regions(Scheduler *scheduler, const RegionChoices *given) {
     }
     for (int i = 0; i < graph.count; i++) {
         PUSH_ALL(context, stages, members[i]);
-        if (!is_taken[i])
+        if (!has_region[i])
             PUSH(context, stages, program->stages.items[i]);
-        if (!given && (!is_taken[i] || members[i].count > 0))
+        if (!given && (!has_region[i] || members[i].count > 0))
             note_reason(scheduler, &graph.nodes[i], &tried);
     }
     return stages;

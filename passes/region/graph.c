@@ -15,12 +15,27 @@ static bool has_terms_in_rows(Context *context, const Value *reduction) {
     return true;
 }
 
+static const char *obstacle_to_any_region(const StageNode *node) {
+    const Tensor *tensor = node->stage->tensor;
+    if (tensor->is_constant || tensor->failure)
+        return "it is a constant or a check";
+    if (tensor->recurrence)
+        return "it is in a recurrence";
+    if (node->stage->is_scatter)
+        return "it is a scatter";
+    if (var_points(node->vars) == 0 || node->vars.count >= MAX_RANK)
+        return "it is empty, or has too many variables";
+    return NULL;
+}
+
 static void describe_stage(const Nest *setting, StageNode *node) {
     Context *context = setting->context;
     const Stage *stage = node->stage;
     const Value *root = stage_root(context, stage);
     node->reduction = find_reduction(context, stage->value);
     node->vars = stage_all_vars(context, stage);
+    node->reads = stage_reads(context, stage);
+    node->largest_read = largest_read(context, stage->value);
     EACH_NODE (load, context, root)
         if (load->op == OP_LOAD)
             PUSH(context, node->loads, load);
@@ -39,23 +54,19 @@ static void describe_stage(const Nest *setting, StageNode *node) {
         node->term_cost =
             share * conditions_share(context, node->live) * term_cost(setting, node->reduction);
     }
-    node->root_obstacle = stage->tensor->is_constant || stage->tensor->failure
-                              ? "it is a constant or a check"
-                          : stage->tensor->recurrence ? "it is in a recurrence"
-                          : stage->is_scatter         ? "it is a scatter"
-                          : var_points(node->vars) == 0 || node->vars.count >= MAX_RANK
-                              ? "it is empty, or has too many variables"
-                              : NULL;
+    node->root_obstacle = obstacle_to_any_region(node);
     node->local_obstacle = node->sibling_obstacle =
         stage->tensor->is_kept ? "it is kept" : node->root_obstacle;
 }
 
-StageGraph stage_graph(const Scheduler *scheduler, StageList stages) {
+StageGraph stage_graph(const Scheduler *scheduler) {
     Context *context = scheduler->setting.context;
+    StageList stages = scheduler->program->stages;
     StageGraph graph = {.context = context,
                         .nodes = NEW_ARRAY(context, StageNode, stages.count),
                         .alignments = NEW_ARRAY(context, Alignment *, stages.count),
-                        .count = stages.count};
+                        .count = stages.count,
+                        .is_taken = NEW_ARRAY(context, bool, stages.count)};
     for (int i = 0; i < stages.count; i++) {
         StageNode *node = &graph.nodes[i],
                   *earlier = map_get(&graph.by_tensor, stages.items[i]->tensor);
@@ -66,9 +77,8 @@ StageGraph stage_graph(const Scheduler *scheduler, StageList stages) {
         map_put(context, &graph.by_tensor, node->stage->tensor, node);
         map_put(context, &graph.by_stage, node->stage, node);
     }
-    for (StageNode *node = graph.nodes; node < graph.nodes + graph.count; node++) {
-        TensorList reads = stage_reads(context, node->stage);
-        EACH (tensor, reads) {
+    for (StageNode *node = graph.nodes; node < graph.nodes + graph.count; node++)
+        EACH (tensor, node->reads) {
             StageNode *producer = map_get(&graph.by_tensor, *tensor);
             if (producer)
                 PUSH(context, producer->readers, node);
@@ -77,23 +87,12 @@ StageGraph stage_graph(const Scheduler *scheduler, StageList stages) {
                 viewed->local_obstacle = viewed->sibling_obstacle =
                     "it is read as words, for dot products";
         }
-    }
+    // What was noted of a tensor's last writer holds for the others too.
     for (StageNode *node = graph.nodes; node < graph.nodes + graph.count; node++) {
         const StageNode *last = map_get(&graph.by_tensor, node->stage->tensor);
         node->readers = last->readers;
-        node->sibling_obstacle =
-            node->sibling_obstacle ? node->sibling_obstacle : last->sibling_obstacle;
+        if (!node->sibling_obstacle)
+            node->sibling_obstacle = last->sibling_obstacle;
     }
     return graph;
-}
-
-bool reads_tensor(const StageNode *node, const Tensor *tensor) {
-    EACH (load, node->loads)
-        if ((*load)->tensor == tensor)
-            return true;
-    return false;
-}
-
-const StageNode *node_of(const StageGraph *graph, const Stage *stage) {
-    return map_get(&graph->by_stage, stage);
 }

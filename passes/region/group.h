@@ -25,10 +25,12 @@ typedef struct StageNode {
     const Value *reduction;
     VarList vars; // with the reduction's
     ValueList loads;
+    TensorList reads;
     TensorList late_reads, term_reads; // outside its reduction, and in it; its domain's are both
-    IndexList live;
-    bool has_terms_in_rows;           // of all the tensors that they come from
-    LIST(struct StageNode *) readers; // of its tensor
+    int64_t largest_read;              // elements
+    IndexList live;                    // outside which its reduction has no terms
+    bool has_terms_in_rows;            // of all the tensors that they come from
+    LIST(struct StageNode *) readers;  // of its tensor
     const char *root_obstacle, *sibling_obstacle, *local_obstacle; // why it cannot be one, or NULL
     double output_cost, term_cost; // vector instructions, for the points that are not masked
 } StageNode;
@@ -43,21 +45,19 @@ typedef struct {
     int count;
     Map by_tensor; // to the node of its last writer
     Map by_stage;
+    bool *is_taken; // for each node, whether it is in a region that has been chosen
 } StageGraph;
 
-StageGraph stage_graph(const Scheduler *scheduler, StageList stages);
-const StageNode *node_of(const StageGraph *graph, const Stage *stage);
-bool reads_tensor(const StageNode *node, const Tensor *tensor);
+StageGraph stage_graph(const Scheduler *scheduler);
 
 // candidates.c. Both lists are last to first, and have nothing that is taken.
 
 enum { MAX_REACH = 2 * MAX_MEMBERS }; // in stages, from a root back to another result
 
 // What only the root and the others in the list read.
-NodeList find_producers(const StageGraph *graph, const bool *is_taken, const StageNode *root);
+NodeList find_producers(const StageGraph *graph, const StageNode *root);
 // What can join if there are further results: outputs, small tensors, or with `takes_any` any.
-NodeList find_neighbours(const StageGraph *graph, const bool *is_taken, const StageNode *root,
-                         bool takes_any);
+NodeList find_neighbours(const StageGraph *graph, const StageNode *root, bool takes_any);
 
 // footprint.c
 
@@ -80,14 +80,22 @@ typedef struct {
     Storage storage;
     int along[MAX_BLOCKED]; // the variables that are cut if it stores whole; the axes, of a copy
     Span vars[MAX_VARS];
-    Span written[MAX_RANK];
-    bool overlaps; // what it does in other blocks
-    bool slides;   // each block adds to only a window of its sums
+    Span written[MAX_RANK]; // the part of its tensor that it writes, or that its local has room for
+    Span copied[MAX_RANK];  // the part of that which it copies out
+    bool overlaps;          // what it does in other blocks
+    bool slides;            // each block adds to only a window of its sums
 } Member;
+
+// The blocks along one variable, each of which begins at a whole number of units.
+typedef struct {
+    int64_t count, unit;
+    int64_t step, last; // the units from one block to the next, and from the first to the last
+} Grid;
 
 typedef struct {
     const StageGraph *graph;
     Blocking blocking;
+    Grid grids[MAX_BLOCKED];
     Member members[MAX_MEMBERS]; // in the order of RegionChoice
     int count;
 } Group;
@@ -101,10 +109,11 @@ void start_group(Group *group, const StageGraph *graph, const StageNode *root, B
 // another that is before the root and outside the group.
 bool add_member(Group *group, const StageNode *node);
 // Widens `axes` to hold what the member reads of a tensor. `is_first` starts them afresh.
-bool add_reads(const Group *group, const Member *member, const Tensor *tensor, Span *axes,
+void add_reads(const Group *group, const Member *member, const Tensor *tensor, Span *axes,
                bool is_first);
-// The part of its tensor that a member copies out.
-void find_copied(const Group *group, const Member *member, Span *axes);
+bool has_local(const Group *group, const Tensor *tensor);
+// The blocks along the blocked variables from `first` on.
+double count_blocks(const Group *group, int first);
 // Whether blocks cut a member's reduction: along this blocked variable, or along any.
 bool is_cut_along(const Member *member, int k);
 bool is_cut(const Group *group, const Member *member);
@@ -123,8 +132,6 @@ bool align_axes(const Group *group, const Tensor *tensor, int along[MAX_BLOCKED]
 typedef struct {
     double cycles;         // from start to end
     double traffic_cycles; // the part that its members' own schedules do not know of
-    double local_bytes;    // that one worker needs
-    double held_bytes;     // by all of them, and by the tensors between steps
     int workers;
     int64_t parts;
     bool looks_ahead;
@@ -139,7 +146,15 @@ bool is_worth_recomputing(const Scheduler *scheduler, const Group *group);
 // choose.c
 
 // Also says in `reasons`, for a tensor that stays whole, what came of trying to fuse it.
-RegionChoices choose_regions(Scheduler *scheduler, const StageGraph *graph, Map *reasons);
+RegionChoices choose_regions(Scheduler *scheduler, StageGraph *graph, Map *reasons);
+// Changes the size of one variable's blocks. False if none would be cut, or too many.
+bool resize_blocks(const StageNode *root, Blocking *blocking, const Var *var, int64_t size);
+// Marks its members as taken.
+RegionChoice take_group(const Scheduler *scheduler, StageGraph *graph, const Group *group);
+
+// random.c: any legal regions, for testing.
+
+RegionChoices random_regions(const Scheduler *scheduler, StageGraph *graph, uint64_t seed);
 
 // rewrite.c
 

@@ -17,24 +17,6 @@ typedef struct {
     int64_t size[MAX_BLOCKED];
 } Blocking;
 
-static inline int64_t count_blocks_of(const Blocking *blocking, int k) {
-    return ceil_div(blocking->vars[k]->extent, blocking->size[k]);
-}
-
-// Every block begins at a multiple of this.
-static inline int64_t unit_of(const Blocking *blocking, int k) {
-    return gcd64(blocking->size[k], blocking->vars[k]->extent);
-}
-
-// The units from one block to the next, and from the first to the last.
-static inline int64_t step_of_blocks(const Blocking *blocking, int k) {
-    return blocking->size[k] / unit_of(blocking, k);
-}
-
-static inline int64_t last_origin(const Blocking *blocking, int k) {
-    return (blocking->vars[k]->extent - blocking->size[k]) / unit_of(blocking, k);
-}
-
 // A region as plain data, which a saved schedule holds.
 typedef struct {
     StageList members; // the root, and then the others, last to first

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const Program *program;
     Context *context;
-    const Blocking *blocking;
+    const Group *group;
     Region *region;
     const Index *number[MAX_BLOCKED], *origin[MAX_BLOCKED]; // of the block
     const Index *turn[MAX_BLOCKED]; // its number within one part of the sums
@@ -27,7 +27,7 @@ typedef struct {
 
 static const Index *start_of(const Rewriter *rewriter, Span span) {
     const Index *start = index_constant(rewriter->context, span.range.min);
-    for (int k = 0; k < rewriter->blocking->count; k++)
+    for (int k = 0; k < rewriter->group->blocking.count; k++)
         start = index_add_scaled(rewriter->context, start, rewriter->origin[k], span.slope[k]);
     return start;
 }
@@ -48,14 +48,14 @@ static bool is_read_as_data(Context *context, const StageNode *node) {
     return false;
 }
 
-static void add_local(Rewriter *rewriter, const Member *member, bool is_transposed) {
+static void add_local(Rewriter *rewriter, const Member *member) {
     Context *context = rewriter->context;
     const Tensor *whole = member->node->stage->tensor;
     Local *local = NEW(context, Local);
-    int moved = -1, rank = 0;
+    int moved = -1, rank = 0, innermost = rewriter->group->blocking.count - 1;
     for (int axis = 0; axis < whole->rank; axis++) {
         local->start[axis] = start_of(rewriter, member->written[axis]);
-        if (is_transposed && member->written[axis].slope[rewriter->blocking->count - 1] != 0)
+        if (rewriter->region->choice->is_transposed && member->written[axis].slope[innermost] != 0)
             moved = axis;
     }
     for (int axis = 0; axis < whole->rank; axis++)
@@ -101,15 +101,14 @@ static const Value *load_local(Context *context, const Value *load, const void *
 static void skip_overlap(const Rewriter *rewriter, int k, const Index *within,
                          IndexList *conditions) {
     Context *context = rewriter->context;
-    const Blocking *blocking = rewriter->blocking;
-    int64_t count = count_blocks_of(blocking, k),
-            overlap = count * blocking->size[k] - blocking->vars[k]->extent;
-    const Index *is_last = index_div(context, rewriter->number[k], count - 1);
+    Grid grid = rewriter->group->grids[k];
+    int64_t overlap = ((grid.count - 1) * grid.step - grid.last) * grid.unit;
+    const Index *is_last = index_div(context, rewriter->number[k], grid.count - 1);
     if (overlap > 0)
         PUSH(context, *conditions, index_add_scaled(context, within, is_last, -overlap));
 }
 
-// `original` has the member's variables.
+// Leaves a stage with the member's variables only their values in one block.
 static Stage *narrow_stage(const Rewriter *rewriter, const Member *member, const Stage *original) {
     Context *context = rewriter->context;
     const StageNode *node = member->node;
@@ -123,7 +122,7 @@ static Stage *narrow_stage(const Rewriter *rewriter, const Member *member, const
         rebind(&substitution, var, index, LIST_OF(VarList, &part, 1));
         IndexList *conditions = &bounds[v >= node->stage->vars.count];
         conditions_add_range(context, conditions, index, 0, var->extent);
-        for (int k = 0; k < rewriter->blocking->count && member->storage == STORES_WHOLE; k++)
+        for (int k = 0; k < rewriter->group->blocking.count && member->storage == STORES_WHOLE; k++)
             if (member->along[k] == v)
                 skip_overlap(rewriter, k, index_var(context, part), conditions);
     }
@@ -141,13 +140,7 @@ static Stage *narrow_stage(const Rewriter *rewriter, const Member *member, const
     return stage;
 }
 
-static Stage *enter_region(const Rewriter *rewriter, Stage *stage) {
-    stage->region = rewriter->region;
-    simplify_stage(rewriter->program, stage);
-    order_stage(rewriter->context, stage);
-    return stage;
-}
-
+// The same, with locals in the place of their tensors.
 static Stage *in_block(const Rewriter *rewriter, const Member *member, const Stage *original) {
     Context *context = rewriter->context;
     Stage *stage = narrow_stage(rewriter, member, original);
@@ -161,7 +154,7 @@ static Stage *in_block(const Rewriter *rewriter, const Member *member, const Sta
 }
 
 // Stores the block's share of a local in the whole tensor.
-static Stage *copy_out(const Rewriter *rewriter, const Group *group, const Member *member) {
+static Stage *copy_out(const Rewriter *rewriter, const Member *member) {
     Context *context = rewriter->context;
     const Stage *source = member->node->stage;
     Tensor *whole = source->tensor;
@@ -178,7 +171,7 @@ static Stage *copy_out(const Rewriter *rewriter, const Group *group, const Membe
     Member *copier = duplicate(context, member, 1, sizeof *member);
     copier->node = &(StageNode){.stage = &copy, .vars = vars};
     copier->storage = STORES_WHOLE;
-    find_copied(group, member, copier->vars);
+    memcpy(copier->vars, member->copied, sizeof member->copied);
     return in_block(rewriter, copier, &copy);
 }
 
@@ -230,7 +223,7 @@ static Stage *accumulate(Rewriter *rewriter, const Member *member) {
         PUSH(context, rewriter->folds, split_off_fold(rewriter, member->node, has_parts, &whole));
     Stage *stage = in_block(rewriter, member, &whole);
     const Index *is_later = index_constant(context, -1);
-    for (int k = 0; k < rewriter->blocking->count; k++)
+    for (int k = 0; k < rewriter->group->blocking.count; k++)
         if (is_cut_along(member, k))
             is_later = index_add(context, is_later, rewriter->turn[k]);
     if (member->slides)
@@ -245,13 +238,13 @@ static Stage *accumulate(Rewriter *rewriter, const Member *member) {
 }
 
 static void look_ahead(const Rewriter *rewriter, Tensor *tensor, const Span *axes) {
-    int last = rewriter->blocking->count - 1;
+    int last = rewriter->group->blocking.count - 1;
     int64_t stride = 1, advance = 0;
     Lookahead ahead = {.tensor = tensor, .start = index_constant(rewriter->context, 0)};
     for (int axis = tensor->rank - 1; axis >= 0; stride *= tensor->shape[axis--]) {
         ahead.start = index_add_scaled(rewriter->context, ahead.start,
                                        start_of(rewriter, axes[axis]), stride);
-        advance += axes[axis].slope[last] * step_of_blocks(rewriter->blocking, last) * stride;
+        advance += axes[axis].slope[last] * rewriter->group->grids[last].step * stride;
         ahead.shape[ahead.rank] = interval_length(axes[axis].range);
         ahead.strides[ahead.rank++] = stride;
     }
@@ -263,7 +256,8 @@ static void look_ahead(const Rewriter *rewriter, Tensor *tensor, const Span *axe
 }
 
 // A constant is left out, since its readers may have packs of it.
-static void add_lookaheads(const Rewriter *rewriter, const Group *group) {
+static void add_lookaheads(const Rewriter *rewriter) {
+    const Group *group = rewriter->group;
     Map seen = {0};
     for (int m = 0; m < group->count; m++)
         EACH (load, group->members[m].node->loads) {
@@ -276,14 +270,10 @@ static void add_lookaheads(const Rewriter *rewriter, const Group *group) {
                 add_reads(group, &group->members[reader], tensor, axes, reader == m);
             look_ahead(rewriter, tensor, axes);
         }
-    EACH_MEMBER (member, group) {
-        Span copied[MAX_RANK];
-        if (member->storage == COPIES_OUT)
-            find_copied(group, member, copied);
+    EACH_MEMBER (member, group)
         if (member->storage != KEEPS_LOCAL && !is_cut(group, member))
             look_ahead(rewriter, member->node->stage->tensor,
-                       member->storage == COPIES_OUT ? copied : member->written);
-    }
+                       member->storage == COPIES_OUT ? member->copied : member->written);
 }
 
 // 0, if there would be nothing to count.
@@ -291,8 +281,9 @@ static const Index *add_counter(const Rewriter *rewriter, int k, const char *rol
     Context *context = rewriter->context;
     if (extent == 1)
         return index_constant(context, 0);
-    const Var *var = var_new(
-        context, format(context, "%s_%s", rewriter->blocking->vars[k]->name, role), extent, 0);
+    const Var *var =
+        var_new(context, format(context, "%s_%s", rewriter->group->blocking.vars[k]->name, role),
+                extent, 0);
     PUSH(context, rewriter->region->blocks, var);
     return index_var(context, var);
 }
@@ -301,30 +292,36 @@ static const Index *add_counter(const Rewriter *rewriter, int k, const char *rol
 // blocks are dealt to the parts in turn, which shares out a triangle evenly.
 static void number_blocks(Rewriter *rewriter) {
     Context *context = rewriter->context;
-    const Blocking *blocking = rewriter->blocking;
     Region *region = rewriter->region;
-    for (int k = 0; k < blocking->count; k++) {
-        int64_t count = count_blocks_of(blocking, k), parts = count;
+    for (int k = 0; k < rewriter->group->blocking.count; k++) {
+        Grid grid = rewriter->group->grids[k];
+        int64_t parts = grid.count;
         if (rewriter->first_cut >= 0 && k > rewriter->first_cut)
             parts = 1;
         else if (k == rewriter->first_cut && region->choice->parts > 0)
-            parts = even_parts(count, region->choice->parts);
+            parts = even_parts(grid.count, region->choice->parts);
         const Index *part = add_counter(rewriter, k, "region", parts);
         rewriter->part = k == rewriter->first_cut ? index_as_var(part) : rewriter->part;
-        rewriter->turn[k] = add_counter(rewriter, k, "turn", count / parts);
-        region->serial += count > parts;
+        rewriter->turn[k] = add_counter(rewriter, k, "turn", grid.count / parts);
+        region->serial += grid.count > parts;
         rewriter->number[k] = index_add_scaled(context, part, rewriter->turn[k], parts);
-        const Index *start = index_scale(context, rewriter->number[k], step_of_blocks(blocking, k));
-        rewriter->origin[k] =
-            index_min(context, start, index_constant(context, last_origin(blocking, k)));
+        const Index *start = index_scale(context, rewriter->number[k], grid.step);
+        rewriter->origin[k] = index_min(context, start, index_constant(context, grid.last));
     }
+}
+
+static Stage *enter_region(const Rewriter *rewriter, Stage *stage) {
+    stage->region = rewriter->region;
+    simplify_stage(rewriter->program, stage);
+    order_stage(rewriter->context, stage);
+    return stage;
 }
 
 StageList rewrite_group(const Program *program, const Group *group, Region *region) {
     Context *context = program->context;
     Rewriter rewriter = {.program = program,
                          .context = context,
-                         .blocking = &group->blocking,
+                         .group = group,
                          .region = region,
                          .first_cut = first_cut(group)};
     number_blocks(&rewriter);
@@ -332,18 +329,18 @@ StageList rewrite_group(const Program *program, const Group *group, Region *regi
     for (int m = group->count - 1; m >= 0; m--) {
         const Member *member = &group->members[m];
         if (member->storage != STORES_WHOLE)
-            add_local(&rewriter, member, region->choice->is_transposed);
+            add_local(&rewriter, member);
         Stage *stage = is_cut(group, member) ? accumulate(&rewriter, member)
                                              : in_block(&rewriter, member, member->node->stage);
         PUSH(context, stages, enter_region(&rewriter, stage));
         if (m > 0 && is_cut(group, member))
             PUSH_ALL(context, region->late_reads, member->node->late_reads);
         if (member->storage == COPIES_OUT)
-            PUSH(context, stages, enter_region(&rewriter, copy_out(&rewriter, group, member)));
+            PUSH(context, stages, enter_region(&rewriter, copy_out(&rewriter, member)));
     }
     region->root = stages.items[stages.count - 1];
     if (region->choice->prefetches)
-        add_lookaheads(&rewriter, group);
+        add_lookaheads(&rewriter);
     StageList all = rewriter.starts;
     PUSH_ALL(context, all, stages);
     PUSH_ALL(context, all, rewriter.folds);
