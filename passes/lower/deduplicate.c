@@ -30,8 +30,8 @@ static void write_var(KeyWriter *writer, const Var *var) {
 static void write_tensor(KeyWriter *writer, Tensor *tensor) {
     if (!is_new(writer, tensor))
         return;
-    write_word(writer, tensor->has_slack ? -tensor->size : tensor->size);
-    write_word(writer, tensor->type);
+    write_word(writer, tensor->size);
+    write_word(writer, tensor->type * 4 + tensor->has_slack * 2 + (tensor->recurrence != NULL));
     PUSH(writer->context, writer->function->buffers, tensor);
 }
 

@@ -22,7 +22,7 @@ static const char *obstacle_to_any_region(const StageNode *node) {
     if (tensor->recurrence)
         return "it is in a recurrence";
     if (node->stage->is_scatter)
-        return "it is a scatter";
+        return "a scatter writes it";
     if (var_points(node->vars) == 0 || node->vars.count >= MAX_RANK)
         return "it is empty, or has too many variables";
     return NULL;
@@ -74,6 +74,8 @@ StageGraph stage_graph(const Scheduler *scheduler) {
         describe_stage(&scheduler->setting, node);
         if (earlier)
             earlier->local_obstacle = node->local_obstacle = "several stages write it";
+        if (earlier && !node->sibling_obstacle)
+            node->sibling_obstacle = earlier->sibling_obstacle;
         map_put(context, &graph.by_tensor, node->stage->tensor, node);
         map_put(context, &graph.by_stage, node->stage, node);
     }
@@ -87,7 +89,8 @@ StageGraph stage_graph(const Scheduler *scheduler) {
                 viewed->local_obstacle = viewed->sibling_obstacle =
                     "it is read as words, for dot products";
         }
-    // What was noted of a tensor's last writer holds for the others too.
+    // All the writers of a tensor have the obstacles of any, which have gathered in the last. So
+    // the stage that a scatter adds to cannot move past it.
     for (StageNode *node = graph.nodes; node < graph.nodes + graph.count; node++) {
         const StageNode *last = map_get(&graph.by_tensor, node->stage->tensor);
         node->readers = last->readers;

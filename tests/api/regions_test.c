@@ -228,3 +228,15 @@ TEST(a_wide_vector_is_not_loaded_past_the_last_local) {
     for (int i = 0; i < COUNT_OF(y); i++)
         CU_ASSERT_EQUAL(y[i], answer.wanted[i]);
 }
+
+// The three stages of C zero one half, scatter into that, and compute the other.
+TEST(the_stage_that_a_scatter_adds_to_does_not_move_past_it) {
+    texc_program *program =
+        parsed(context, "X: f32[40, 64]; W: f32[16, 64, 5]\n"
+                        "S[s:16, c] = sum(k) X[k, c] if i32(X[k, 0]) + 3 == s\n"
+                        "B[s, c] = sum(k) W[s, c, k]\n"
+                        "C[s:16, c:128] = S[s, c] if c < 64 else B[s, c - 64]\n"
+                        "Y[s] = (sum(c:128) C[s, c] * C[s, 127 - c]) + (max(c) S[s, c] + B[s, c])");
+    const char *region = "{'root': 'C_3', 'locals': ['C'], 'block': {'s': 4}}";
+    EXPECT_CONTAINS(refusal(context, program, asking_for(context, region)), "a scatter writes it");
+}
