@@ -1,5 +1,6 @@
 #include "driver/compilation.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "codegen/codegen.h"
@@ -71,19 +72,30 @@ void begin_compilation(Compilation *self) {
         self->keys = cache_keys(program, &self->passes, options);
 }
 
+// In elements, if they are subscripts of a tensor.
+static double reach(const Tensor *tensor, IndexList indices) {
+    double furthest = 0;
+    for (int axis = 0; axis < indices.count; axis++) {
+        double own = (double)interval_magnitude(indices.items[axis]->range);
+        furthest = tensor ? furthest * (double)tensor->shape[axis] + own : fmax(furthest, own);
+    }
+    return furthest;
+}
+
 // Any pass may overflow an index, which by then may be made of several stages' subscripts.
 static _Noreturn void blame_widest_index(const Compilation *self) {
     Program *program = program_clone(self->context, self->source);
     program_prune(program);
     const Tensor *owner = program->stages.items[0]->tensor;
-    int64_t widest = 0;
+    double widest = 0;
     EACH (stage, program->stages) {
-        IndexList indices = stage_indices(self->context, *stage, false);
-        EACH (index, indices)
-            if (interval_magnitude((*index)->range) > widest) {
-                widest = interval_magnitude((*index)->range);
-                owner = (*stage)->tensor;
-            }
+        double own = fmax(reach((*stage)->tensor, (*stage)->store), reach(NULL, (*stage)->domain));
+        EACH_NODE (node, self->context, stage_root(self->context, *stage))
+            own = fmax(own, reach(node->tensor, node->indices));
+        if (own > widest) {
+            widest = own;
+            owner = (*stage)->tensor;
+        }
     }
     fail(self->context, FAULT_LIMIT, owner->place,
          INDEX_OVERFLOW "; the index that reaches furthest is in %s", tensor_title(owner));
