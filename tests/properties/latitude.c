@@ -1,5 +1,6 @@
 // On whole numbers, the liberties of precise math can change a result in just these places:
-//  - a product of a padding zero and something that is not finite, which may be skipped;
+//  - a product of a padding zero and something that is not finite, which may be skipped. A
+//    comparison of indices gives such zeros too;
 //  - a guard's infinity plus something that is not finite, which may stay that infinity;
 //  - a sum that reads the padding of a stage that is not finite, since that may move to a factor;
 //  - a sum of products in which infinities make a NaN, since a factor may be taken outside it;
@@ -15,6 +16,7 @@
 typedef struct {
     double number;
     bool is_open, is_rounded;
+    bool reads_data, follows_comparison;
     bool is_padding;    // a zero or an infinity from padding or a guard, or what follows from one
     bool pads_products; // the padding of a stage that is not finite
     bool has_infinite_factor; // it is a product, and one factor is infinite
@@ -61,6 +63,7 @@ static Element evaluate_reduction(Evaluator *self, const Value *reduction) {
         total.is_open |= term.is_open;
         total.is_open |= term.pads_products && reduction->reducer == OP_ADD;
         total.is_rounded |= term.is_rounded;
+        total.reads_data |= term.reads_data;
         total.is_padding &= term.is_padding;
         total.has_infinite_factor |= term.has_infinite_factor;
     }
@@ -78,6 +81,10 @@ static Element evaluate_operation(Evaluator *self, const Value *value) {
                       .is_open = a.is_open || b.is_open || args[2].is_open};
     result.is_rounded =
         a.is_rounded || b.is_rounded || args[2].is_rounded || op_info(value->op)->needs_float;
+    result.reads_data = a.reads_data || b.reads_data || args[2].reads_data;
+    result.follows_comparison =
+        a.follows_comparison || b.follows_comparison || op_compares(value->op);
+    result.is_padding = result.follows_comparison && !result.reads_data && result.number == 0;
     bool adds = value->op == OP_ADD || value->op == OP_SUB;
     for (int i = 0; i < op_info(value->op)->arity; i++) {
         result.is_padding |= args[i].is_padding && (result.number == 0 || isinf(result.number));
@@ -115,7 +122,8 @@ bool **find_open_elements(const Program *program, const void *const *inputs) {
         const Tensor *input = program->inputs.items[i];
         Element *elements = self.tensors[input->id] = NEW_ARRAY(context, Element, input->size);
         for (int64_t position = 0; position < input->size; position++)
-            elements[position].number = element_at(input->type, inputs[i], position);
+            elements[position] =
+                (Element){element_at(input->type, inputs[i], position), .reads_data = true};
     }
     EACH (stage, program->stages) {
         const Tensor *tensor = (*stage)->tensor;
