@@ -117,6 +117,38 @@ def test_tensors_that_share_its_memory_leave_a_weight_constant(kernels):
     assert len(kernels[0]) == 1
 
 
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_a_model_that_was_just_trained_is_constant(kernels, mode):
+    model, x = network(), torch.randn(3, 40)
+    with torch.enable_grad():
+        (loss := model(x).sum()).backward()
+    with mode():
+        assert_close(compiled(model)(x).sum(), loss)
+    assert [len(inputs) for inputs in kernels] == [1]
+
+
+def test_a_weight_is_packed_once_its_export_is_gone(kernels):
+    model, x = network(), torch.randn(3, 40)
+    fast, alias = compiled(model), exported(model[0])
+    fast(x)
+    alias[7, 3] += 1
+    del alias
+    for _ in range(20):
+        assert_close(fast(x), model(x))
+    assert len(kernels[0]) == 2
+    assert len(kernels[-1]) == 1
+
+
+def test_a_storage_is_resized_once_its_address_is_taken():
+    model, x = network(), torch.randn(3, 40)
+    fast, weight = compiled(model), model[0].weight
+    fast(x)
+    weight.data_ptr()
+    weight.untyped_storage().resize_(2 * weight.nbytes)
+    weight.data.mul_(2)
+    assert_close(fast(x), model(x))
+
+
 def test_new_values_through_a_kept_address():
     model, x = network(), torch.randn(3, 40)
     fast, address = compiled(model), model[0].weight.data_ptr()
@@ -133,6 +165,17 @@ def test_a_mapped_file_that_is_written_over(tmp_path):
     fast(x)
     torch.save(network().state_dict(), path)
     assert_close(fast(x), model(x))
+
+
+def test_a_mapped_file_that_is_written_through_another_mapping(tmp_path):
+    model, x, path = network(), torch.randn(3, 40), tmp_path / "weights.pt"
+    torch.save(model.state_dict(), path)
+    offset = path.read_bytes().find(lent(model[0]).tobytes())
+    model.load_state_dict(torch.load(path, mmap=True), assign=True)
+    fast, mapped = compiled(model), np.memmap(path, np.float32, "r+", offset, (30, 40))
+    for values in torch.randn(3, 30, 40):
+        mapped[:] = values
+        assert_close(fast(x), model(x))
 
 
 def test_a_mapped_file_is_constant_until_it_is_written_to(kernels, tmp_path):

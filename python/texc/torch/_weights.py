@@ -28,6 +28,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.autograd.graph import get_gradient_edge
 
 from texc._types import Array
 from texc.torch._launch import address_of, array_on, is_copy_on_write
@@ -51,6 +52,14 @@ def _storage_of(tensor: torch.Tensor) -> int:
     return int(tensor.untyped_storage()._cdata)
 
 
+def _is_trainable(tensor: torch.Tensor) -> bool:
+    return tensor.requires_grad and tensor.is_leaf and not tensor.is_inference()
+
+
+def _holders(tensor: torch.Tensor) -> int:
+    return int(tensor._use_count() + torch._C._storage_Use_Count(_storage_of(tensor)))
+
+
 def _maybe_exported(tensors: Sequence[torch.Tensor]) -> set[int]:
     """Their storages that anything holds but Python's own tensors, as a DLPack export does."""
     aliases: dict[int, dict[int, torch.Tensor]] = {}
@@ -60,9 +69,14 @@ def _maybe_exported(tensors: Sequence[torch.Tensor]) -> set[int]:
     def has_others(storage: int) -> bool:  # the storage's Python object holds it too
         return torch._C._storage_Use_Count(storage) > len(aliases[storage]) + 1
 
-    def is_held(storage: int) -> bool:  # a view holds its base
+    def is_held(
+        storage: int,
+    ) -> bool:  # a view holds its base, and so does a gradient's accumulator
         own: Collection[Any] = aliases[storage].values()
-        return sum(each._use_count() for each in own) > sum(1 + each._is_view() for each in own)
+        with torch.inference_mode(False):  # a kept loss has accumulators, so make sure of them all
+            edges = [get_gradient_edge(each) for each in own if _is_trainable(each)]
+        known = len(edges) + sum(1 + each._is_view() for each in own)
+        return bool(sum(each._use_count() for each in own) > known)
 
     if any(map(has_others, aliases)):  # such as a state_dict
         for each in gc.get_referrers(torch.Tensor, torch.nn.Parameter):
@@ -190,6 +204,7 @@ class Watch:
     _sample: _Sample | None = None  # once it is settled
 
     def __init__(self, tensors: Sequence[torch.Tensor]) -> None:
+        self._held: dict[int, int] = {}  # by position, the holders of what may be exported
         storages = list(map(_storage_of, tensors))
         with _lock:
             bare = {s for s, t in zip(storages, tensors, strict=True) if not is_copy_on_write(t)}
@@ -215,15 +230,17 @@ class Watch:
             and _versions(watched) == self._versions
             and not self._is_alarmed
             and self._mapped.are_unchanged()
+            and all(_holders(tensors[at]) >= count for at, count in self._held.items())
             and (not self._sample or self._sample.is_unchanged())
         )
 
     def settle(self, tensors: Sequence[torch.Tensor]) -> bytes:
         """The slow part, for before packing. Gives a digest of which are watched, with values."""
         exported = _maybe_exported([tensors[position] for position in self._marked])
-        private = {at for at in self._marked if _storage_of(tensors[at]) not in exported}
-        self._watch(tensors, private)
-        self._sample = _Sample([tensors[position] for position in self._marked])
+        held = {at for at in self._marked if _storage_of(tensors[at]) in exported}
+        self._held = {position: _holders(tensors[position]) for position in held}
+        self._watch(tensors, self._marked - held)
+        self._sample = _Sample([tensors[position] for position in self.positions])
         hashed = hashlib.sha256(repr(self.positions).encode())
         for position in self.positions:
             hashed.update(array_on(tensors[position]).reshape(-1).view(np.uint8).data)
