@@ -197,8 +197,8 @@ TEST(an_index_that_overflows_in_a_pass_is_refused_with_its_line) {
     static const char *const stages[] = {
         "Y[i:2] = T[576460752303423488*i, 3] if i < 1",
         "Y[i:2] = T[0, I[i] + 1152640029630136319*i]",
-        "Y[i:2] = T[576460752303423488*i, 3] if i < 1\n"
-        "Z[i:2] = X[0, 1152640029630136319*i] if i < 1\noutput Z",
+        ("Y[i:2] = T[576460752303423488*i, 3] if i < 1\n"
+         "Z[i:2] = X[0, 1152640029630136319*i] if i < 1\noutput Z"),
     };
     for (int i = 0; i < COUNT_OF(stages); i++) {
         const char *source =
