@@ -255,6 +255,7 @@ static PermutedArray apply_mask(Draw *draw, const PermutedArray *source) {
         array_define(draw, vars,
                      value_guard(context, conditions, array_at_vars(draw, source, vars),
                                  number_in(draw, is_softmax ? -INFINITY : 0)));
+    draw->tensors.count -= is_softmax; // no other formula is ready for its infinities
     return is_softmax ? normalise(draw, &masked, true) : masked;
 }
 

@@ -107,6 +107,20 @@ static void read_source(void *argument) {
     program_prune(reading->program);
 }
 
+// A gather that may stray is refused, not run, if its subscript has folded to a number.
+static bool strays_at_a_number(const Program *program) {
+    EACH (stage, program->stages)
+        EACH_NODE (load, program->context, (*stage)->value)
+            for (int axis = 0; load->tensor && !load->padding && axis < load->tensor->rank;
+                 axis++) {
+                const Index *at = load->indices.items[axis];
+                if (index_is_constant(at) &&
+                    (at->constant < 0 || at->constant >= load->tensor->shape[axis]))
+                    return true;
+            }
+    return false;
+}
+
 Program *write_program(Draw *draw) {
     draw->may_clamp = true;
     bool is_long = draw_chance(draw, 4) && !draw->is_f64;
@@ -124,7 +138,8 @@ Program *write_program(Draw *draw) {
                                         estimate.elements <= MAX_WORK
                                   : estimate.work <= MAX_WORK;
         if ((estimate.is_checkable || draw->is_wild || draw->is_f64) && !estimate.is_large &&
-            has_right_size && reading.program->inputs.count <= MAX_INPUTS)
+            has_right_size && reading.program->inputs.count <= MAX_INPUTS &&
+            !strays_at_a_number(reading.program))
             return reading.program;
     }
 }
