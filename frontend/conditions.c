@@ -135,9 +135,12 @@ Operand operand_and(Context *context, Operand a, Operand b) {
 
 Operand operand_or(Context *context, Operand a, Operand b) {
     IndexList first = operand_conditions(context, a), second = operand_conditions(context, b);
-    if (!any_has_data(first) && !any_has_data(second))
-        return holds(context,
-                     index_max(context, conjunction(context, first), conjunction(context, second)));
+    if (!any_has_data(first) && !any_has_data(second)) {
+        const Index *either =
+            index_max(context, conjunction(context, first), conjunction(context, second));
+        if (either->size <= MAX_SIMPLIFIED_SIZE) // or else they are tested in turn, as data is
+            return holds(context, either);
+    }
     const Value *otherwise = one_if(context, second, NULL);
     return truth_of(context, one_if(context, first, otherwise));
 }

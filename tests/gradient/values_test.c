@@ -67,6 +67,19 @@ TEST(many_slices_may_overlap_and_leave_gaps) {
     expect_slopes(context, text.chars, wanted, wanted); // which are the same at any X
 }
 
+TEST(a_guard_may_have_more_alternatives_than_an_index_has_room_for) {
+    enum { ALTERNATIVES = 150, LENGTH = 3 * ALTERNATIVES };
+    double slopes[LENGTH] = {0};
+    Text text = {0};
+    append(context, &text, "Y[i] = X[i] if i == 0");
+    for (int at = 0; at < LENGTH; at += 3) {
+        append(context, &text, " or i == %d", at);
+        slopes[at] = 1;
+    }
+    const char *wanted = elements_text(context, slopes, LENGTH);
+    expect_slopes(context, text.chars, wanted, wanted);
+}
+
 TEST(ties_share_equally) {
     expect_slopes(context, "Y[i] = max(X[i], 1) + 10 * min(X[i], 1)", "0 1 2", "10 5.5 1");
     expect_slopes(context, "Y = max(i) X[i]", "3 1 3 3 3", "0.25 0 0.25 0.25 0.25");
