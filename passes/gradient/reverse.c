@@ -369,7 +369,9 @@ static bool compares_computed_floats(Context *context, const Index *condition) {
 // what those computed, as in C if C > 0, leaves nothing out, and would slow the terms of a sum.
 static IndexList support_of(Context *context, const Stage *stage, const Adjoint *adjoint) {
     Total total = add_sums(context, in_written_order(context, adjoint, false));
-    bool is_exact = adjoint->terms.count <= MAX_SUPPORT_TERMS || any_has_data(total.support);
+    bool is_exact = adjoint->terms.count <= MAX_SUPPORT_TERMS;
+    EACH (term, adjoint->terms)
+        is_exact |= any_has_data(term->conditions);
     IndexList support =
         in_order_of_testing(context, is_exact ? total.support : total.sum.conditions);
     for (int i = 0; i < support.count && find_reduction(context, stage->value); i++)

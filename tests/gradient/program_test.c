@@ -227,6 +227,13 @@ TEST(a_slice_of_a_gradient_adds_only_its_own_term) {
     EXPECT_CONTAINS(text, "dX[25, d] for d:4 = dH25_sum[d]\n");
 }
 
+TEST(the_stages_before_a_stencil_do_not_test_each_of_its_taps) {
+    const char *source = "X: f32[9, 9, 9]; T[a, b, c] = exp(X[a, b, c])\n"
+                         "Y[i:7, j:7, k:7] = T[i, j+1, k+1] + T[i+2, j+1, k+1] + T[i+1, j, k+1] + "
+                         "T[i+1, j+2, k+1] + T[i+1, j+1, k] + T[i+1, j+1, k+2] - T[i+1, j+1, k+1]";
+    EXPECT_CONTAINS(gradient_text(context, source), "= dT[a, b, c] * T[a, b, c]\n");
+}
+
 TEST(a_gradient_with_too_many_stages_is_refused) {
     texc_error *error = NULL;
     CU_ASSERT(!texc_program_gradient(parsed(context, unrolled(context, 7000)), NULL, NULL, NULL,
