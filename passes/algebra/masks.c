@@ -288,6 +288,7 @@ void restrict_domains(Program *program) {
         fresh = worthwhile(context, fresh);
         if (fresh.count > 0) {
             stage->domain = conditions_join(context, fresh, stage->domain);
+            guard_data(context, stage); // it may be larger than what its readers visit
             simplify_stage(program, stage);
         }
         note_needs(context, stage, &needed);

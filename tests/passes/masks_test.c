@@ -59,6 +59,12 @@ TEST(a_domain_goes_back_through_every_producer) {
                 "Y[i:9] = sum(j:9) B[i, j] if i >= j");
 }
 
+TEST(a_domain_reads_no_data_past_what_its_reader_does) {
+    EXPECT_CONTAINS(restricted(context, "T[i:12, j:9] = exp(X[i / 2, j])\n"
+                                        "Y[i:9] = sum(j) T[i, j] if N[i] < j"),
+                    "(N[i] if i < 9)");
+}
+
 TEST(a_domain_holds_what_any_reader_uses) {
     static const char *const readers[] = {
         "Z[i] = sum(j) T[i, j] if j >= i",
