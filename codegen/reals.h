@@ -34,8 +34,13 @@ static inline Real times(Emitter *e, Real a, Real b) {
     return LLVMBuildFMul(e->builder, a, b, "");
 }
 
+// LLVM's instruction selection takes 0 / 0 to be 0 in lanes that it knows, and then drops their
+// mask. The fence, which costs no instruction, hides the division from it.
 static inline Real over(Emitter *e, Real a, Real b) {
-    return LLVMBuildFDiv(e->builder, a, b, "");
+    Real quotient = LLVMBuildFDiv(e->builder, a, b, "");
+    return lane_count(quotient) && !LLVMIsConstant(quotient)
+               ? intrinsic(e, "llvm.arithmetic.fence", quotient, NULL, NULL)
+               : quotient;
 }
 
 static inline Real negated(Emitter *e, Real x) {

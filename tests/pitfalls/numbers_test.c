@@ -181,6 +181,14 @@ TEST(argmax_finds_the_first_extreme_or_nan) {
         FLOATS(46, 50, 0));
 }
 
+TEST(a_guard_hides_the_quotient_of_lanes_that_were_not_loaded) {
+    EXPECT_FLOATS(RUN("A: f32[10]; B: f32[10]; C: f32[8]\n"
+                      "Y[i:8] = A[3*i] / B[3*i] if i < 4 and C[i] > 0",
+                      repeat(context, FLOATS(6), 10), repeat(context, FLOATS(2), 10),
+                      FLOATS(1, 0, 1, 1, 1, 1, 1, 1)),
+                  FLOATS(3, 0, 3, 3, 0, 0, 0, 0));
+}
+
 TEST(a_product_leaves_out_the_lanes_past_its_end) {
     Floats x = repeat(context, FLOATS(2, -1, 0.5F), 37);
     EXPECT_FLOATS(RUN("X: f32[37]; Y = prod(k) X[k]", x), FLOATS(2));
