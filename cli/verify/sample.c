@@ -42,22 +42,17 @@ static bool is_choice(const texc_value *value) {
     }
 }
 
-static bool is_guard(const texc_value *value) {
-    return texc_value_op(value) == TEXC_OP_GUARD;
-}
-
-static bool has_value(const ProgramFile *file, bool (*is_wanted)(const texc_value *)) {
+static bool has_choice(const ProgramFile *file) {
     ProgramValues values = program_values(file->context, file->program);
     EACH (value, values)
-        if (is_wanted(*value))
+        if (is_choice(*value))
             return true;
     return false;
 }
 
 Array evaluate_masked(const ProgramFile *file, int output, ElementSample sample) {
     ProgramFile masked = *file;
-    if (has_value(file, is_guard))
-        masked.program = simplify_program_file(file, file->options);
+    masked.program = simplify_program_file(file, file->options);
     return evaluate_sample(&masked, output, sample, NULL);
 }
 
@@ -77,7 +72,7 @@ static void widen_ranges(void *argument) {
 }
 
 const Range *find_leeway(const ProgramFile *file, int output, ElementSample sample) {
-    if (!has_value(file, is_choice))
+    if (!has_choice(file))
         return NULL;
     LeewaySearch search = {file, output, sample, NEW_ARRAY(file->context, Range, sample.count)};
     for (int64_t i = 0; i < sample.count; i++)

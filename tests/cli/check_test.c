@@ -129,6 +129,14 @@ TEST(the_reference_allows_an_overflow_that_the_type_has) {
     EXPECT_CONTAINS(TEXC("run", "over.tx", "--check").out, "agrees");
 }
 
+TEST(padding_and_comparisons_of_indices_are_masks_too) {
+    enter_folder(context);
+    write_text("padded.tx", "A: f32[5] pad [20]; B: f32[9] pad [20]; Y = sum(i:17) A[i] / B[i]");
+    EXPECT_STATUS(TEXC("run", "padded.tx", "--check"), 0);
+    write_text("tested.tx", "X: f32[16]; Y = sum(i) sqrt(X[i] * X[i] + 3 - i) * less(i, 3)");
+    EXPECT_STATUS(TEXC("run", "tested.tx", "--check"), 0);
+}
+
 TEST(a_row_that_is_masked_throughout_may_be_zero_or_nan) {
     enter_folder(context);
     write_text("masked.tx", "X: f32[8, 16]; S[i, j] = X[i, j] if j < i else -inf\n"
