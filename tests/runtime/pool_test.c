@@ -165,7 +165,7 @@ TEST(a_worker_that_wakes_too_late_for_a_job_still_leaves_the_callers_cpu) {
     hold_meeting(arrivals);
     wait_until_workers_sleep();
     int before = moves;
-    rt_pool.workers[1].move_time = 0;
+    usleep((useconds_t)(2e6 * RT_SETTLE_SECONDS));
     rt_wake(&rt_pool.workers[1]);
     wait_until_workers_sleep();
     CU_ASSERT(moves > before);
