@@ -56,7 +56,7 @@ def _is_trainable(tensor: torch.Tensor) -> bool:
     return tensor.requires_grad and tensor.is_leaf and not tensor.is_inference()
 
 
-def _holders(tensor: torch.Tensor) -> int:
+def _holders(tensor: Any) -> int:
     return int(tensor._use_count() + torch._C._storage_Use_Count(_storage_of(tensor)))
 
 
