@@ -127,6 +127,25 @@ def test_a_model_that_was_just_trained_is_constant(kernels, mode):
     assert [len(inputs) for inputs in kernels] == [1]
 
 
+def test_a_view_made_without_gradients_leaves_a_weight_constant(kernels):
+    model, x = network(), torch.randn(3, 40)
+    view = model[0].weight.t()
+    assert view.requires_grad
+    assert_close(compiled(model)(x), model(x))
+    assert [len(inputs) for inputs in kernels] == [1]
+
+
+def test_a_model_that_is_called_from_inside_an_operator():
+    model, x = network(), torch.randn(3, 40)
+    fast = compiled(model)
+
+    @torch.library.custom_op("texc_tests::inner", mutates_args=())
+    def inner(x: torch.Tensor) -> torch.Tensor:
+        return fast(x)
+
+    assert_close(inner(x), model(x))
+
+
 def test_a_weight_is_packed_once_its_export_is_gone(kernels):
     model, x = network(), torch.randn(3, 40)
     fast, alias = compiled(model), exported(model[0])

@@ -28,7 +28,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.autograd.graph import get_gradient_edge
 
 from texc._types import Array
 from texc.torch._launch import address_of, array_on, is_copy_on_write
@@ -52,8 +51,11 @@ def _storage_of(tensor: torch.Tensor) -> int:
     return int(tensor.untyped_storage()._cdata)
 
 
-def _is_trainable(tensor: torch.Tensor) -> bool:
-    return tensor.requires_grad and tensor.is_leaf and not tensor.is_inference()
+def _accumulator(tensor: torch.Tensor) -> object:
+    """Of its gradient, or None. A kept loss keeps one alive, so it is made, and can be counted."""
+    with torch.inference_mode(False), torch.enable_grad():
+        node = tensor.view_as(tensor).grad_fn if tensor.is_leaf else None
+    return node and node.next_functions[0][0]
 
 
 def _holders(tensor: Any) -> int:
@@ -73,9 +75,8 @@ def _maybe_exported(tensors: Sequence[torch.Tensor]) -> set[int]:
         storage: int,
     ) -> bool:  # a view holds its base, and so does a gradient's accumulator
         own: Collection[Any] = aliases[storage].values()
-        with torch.inference_mode(False):  # a kept loss has accumulators, so make sure of them all
-            edges = [get_gradient_edge(each) for each in own if _is_trainable(each)]
-        known = len(edges) + sum(1 + each._is_view() for each in own)
+        accumulators = list(filter(None, map(_accumulator, own)))
+        known = len(accumulators) + sum(1 + each._is_view() for each in own)
         return bool(sum(each._use_count() for each in own) > known)
 
     if any(map(has_others, aliases)):  # such as a state_dict
