@@ -71,9 +71,7 @@ def _maybe_exported(tensors: Sequence[torch.Tensor]) -> set[int]:
     def has_others(storage: int) -> bool:  # the storage's Python object holds it too
         return torch._C._storage_Use_Count(storage) > len(aliases[storage]) + 1
 
-    def is_held(
-        storage: int,
-    ) -> bool:  # a view holds its base, and so does a gradient's accumulator
+    def is_held(storage: int) -> bool:  # a view holds its base, and an accumulator its tensor
         own: Collection[Any] = aliases[storage].values()
         accumulators = list(filter(None, map(_accumulator, own)))
         known = len(accumulators) + sum(1 + each._is_view() for each in own)
