@@ -3,6 +3,7 @@
 #include "ir/simplify.h"
 #include "passes/analysis.h"
 #include "passes/lower/lower.h"
+#include "passes/schedule/search.h"
 
 Statement *add_statement(Context *context, Block *block, Statement statement) {
     Statement *added = duplicate(context, &statement, 1, sizeof statement);
@@ -78,6 +79,7 @@ typedef struct {
     Statement loop; // with no variable if it has one turn
     IndexList before, inside;
     bool is_dead;
+    int64_t chain; // the most turns whose terms are added one after another, or 0 for all
 } Opening;
 
 static void require(Context *context, Opening *opening, const Index *condition) {
@@ -101,6 +103,41 @@ static void require(Context *context, Opening *opening, const Index *condition) 
     }
 }
 
+static void add_turns(Lowering *lowering, int depth, Opening opening, Block *out) {
+    if (opening.loop.var)
+        out = &add_statement(lowering->context, out, opening.loop)->body;
+    lower_tiles(lowering, depth + 1, add_if(lowering->context, out, opening.inside));
+}
+
+static Opening keep_to_chain(Context *context, Opening opening, const Index *number) {
+    const Index *first = index_scale(context, number, opening.chain);
+    opening.loop.lower = LIST_OF(IndexList, opening.loop.lower.items, opening.loop.lower.count);
+    opening.loop.upper = LIST_OF(IndexList, opening.loop.upper.items, opening.loop.upper.count);
+    if (!index_is_constant(first))
+        PUSH(context, opening.loop.lower, first);
+    PUSH(context, opening.loop.upper, index_offset(context, first, opening.chain));
+    return opening;
+}
+
+// A sum that data ends may be of any length. Each chain after the first is summed on its own and
+// then added, in a loop that short sums do not enter.
+static void add_chains(Lowering *lowering, int depth, Opening opening, Block *out) {
+    Context *context = lowering->context;
+    add_turns(lowering, depth, keep_to_chain(context, opening, index_constant(context, 0)), out);
+    const Var *var = opening.loop.var;
+    const Var *later = var_new(context, format(context, "%s_chain", var->name),
+                               (var->extent - 1) / opening.chain, 0);
+    Statement *loop =
+        add_statement(context, out, (Statement){.kind = STATEMENT_LOOP, .var = later});
+    EACH (end, opening.loop.upper)
+        PUSH(context, loop->upper,
+             index_div(context, index_offset(context, *end, -1), opening.chain));
+    const Index *number = index_offset(context, index_var(context, later), 1);
+    set_sums_aside(lowering, depth, &loop->body);
+    add_turns(lowering, depth, keep_to_chain(context, opening, number), &loop->body);
+    add_sums_back(lowering, depth, &loop->body);
+}
+
 // Opens the loop at this depth, within the conditions that it settles, and lowers what is inside.
 static void lower_loop(Lowering *lowering, int depth, Opening opening, Block *out) {
     Context *context = lowering->context;
@@ -116,9 +153,8 @@ static void lower_loop(Lowering *lowering, int depth, Opening opening, Block *ou
     }
     if (!opening.is_dead) {
         out = add_if(context, out, opening.before);
-        if (opening.loop.var)
-            out = &add_statement(context, out, opening.loop)->body;
-        lower_tiles(lowering, depth + 1, add_if(context, out, opening.inside));
+        bool is_long = opening.chain > 0 && opening.chain < opening.loop.var->extent;
+        (is_long ? add_chains : add_turns)(lowering, depth, opening, out);
     }
     lowering->facts.count = known;
 }
@@ -152,7 +188,10 @@ static Opening start_steps(Lowering *lowering, int v, int64_t size) {
     const Var *var = var_new(context, lowering->vars[v]->name, lowering->vars[v]->extent / size, 0);
     lowering->base[v] = index_scale(context, index_var(context, var), size);
     lowering->size[v] = size;
-    return (Opening){.loop = {.kind = STATEMENT_LOOP, .var = var}};
+    bool is_tiles = size == lowering->schedule->tile[v];
+    return (Opening){.loop = {.kind = STATEMENT_LOOP, .var = var},
+                     .chain =
+                         is_tiles ? tiles_per_chain(lowering->nest, lowering->schedule, v) : 0};
 }
 
 // Does the tiles that lie wholly before the end that data gives, and so test nothing. Returns how

@@ -116,6 +116,9 @@ Block *add_if(Context *context, Block *block, IndexList conditions);
 void start_tile(Lowering *lowering, Block *out);
 void reduce_tile(Lowering *lowering, Block *out);
 void finish_tile(Lowering *lowering, Block *out);
+// Between these two, the loop at this depth sums from nothing.
+void set_sums_aside(Lowering *lowering, int depth, Block *out);
+void add_sums_back(Lowering *lowering, int depth, Block *out);
 const Value *register_value(const Lowering *lowering, int number);
 // The output vectors of a whole tile.
 int count_sums(const Lowering *lowering);

@@ -123,14 +123,45 @@ static const Value *combine(const Lowering *lowering, int number, const Value *v
                              register_value(lowering, number), value);
 }
 
-void start_tile(Lowering *lowering, Block *out) {
+// One for each register that holds a sum.
+static TilePoints list_sums(const Lowering *lowering) {
     int64_t size[MAX_VARS];
     for (int v = 0; v < lowering->nest->vars.count; v++)
         size[v] = v < lowering->nest->outputs ? lowering->size[v] : lowering->schedule->tile[v];
-    TilePoints points = list_points(lowering, (TilePoint){0}, summed_apart(lowering), size);
+    return list_points(lowering, (TilePoint){0}, summed_apart(lowering), size);
+}
+
+void start_tile(Lowering *lowering, Block *out) {
+    TilePoints points = list_sums(lowering);
     EACH (point, points)
         assign(lowering, out, register_of(lowering, point), lowering->identity,
                all_lanes(lowering));
+}
+
+// Where the loop at this depth keeps a sum: past the tile's registers, and those of outer loops.
+static int register_aside(const Lowering *lowering, TilePoints sums, int depth, int number) {
+    int count = register_of(lowering, &sums.items[sums.count - 1]) + 1;
+    return number + count * (1 + depth - lowering->nest->outputs);
+}
+
+void set_sums_aside(Lowering *lowering, int depth, Block *out) {
+    TilePoints points = list_sums(lowering);
+    EACH (point, points) {
+        int number = register_of(lowering, point);
+        assign(lowering, out, register_aside(lowering, points, depth, number),
+               register_value(lowering, number), all_lanes(lowering));
+    }
+    start_tile(lowering, out);
+}
+
+void add_sums_back(Lowering *lowering, int depth, Block *out) {
+    TilePoints points = list_sums(lowering);
+    EACH (point, points) {
+        int number = register_of(lowering, point);
+        const Value *aside =
+            register_value(lowering, register_aside(lowering, points, depth, number));
+        assign(lowering, out, number, combine(lowering, number, aside), all_lanes(lowering));
+    }
 }
 
 static void reduce_point(Lowering *lowering, const TilePoint *point, Block *out) {

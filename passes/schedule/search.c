@@ -33,8 +33,12 @@ static int64_t block_for(const Nest *nest, const Schedule *schedule, int var, in
     return ceil_div(tile_count(nest, schedule, var), blocks) * schedule->tile[var];
 }
 
+static bool is_float_sum(const Nest *nest) {
+    return nest->reduction && nest->reduction->reducer == OP_ADD && is_float(nest->type);
+}
+
 static Chains find_chains(const Nest *nest, const Schedule *schedule) {
-    if (!nest->reduction || nest->reduction->reducer != OP_ADD || !is_float(nest->type))
+    if (!is_float_sum(nest))
         return (Chains){1, 1};
     // Each element of a tile along the lanes has a sum of its own.
     double sums = schedule->vector >= nest->outputs ? (double)schedule->tile[schedule->vector] : 1;
@@ -72,6 +76,14 @@ bool has_short_chains(const Nest *nest, const Schedule *schedule) {
     Schedule shortened = *schedule;
     shorten_chain(&unfixed, &shortened);
     return longest_chain(nest, schedule) <= longest_chain(nest, &shortened);
+}
+
+int64_t tiles_per_chain(const Nest *nest, const Schedule *schedule, int var) {
+    double tiles = (double)ceil_div(nest->vars.items[var]->extent, schedule->tile[var]);
+    double terms_per_tile =
+        find_chains(nest, schedule).terms / (double)tiles_per_block(schedule, var);
+    return (int64_t)ceil(is_float_sum(nest) ? fmax(MAX_CHAIN / terms_per_tile, sqrt(tiles))
+                                            : tiles);
 }
 
 static void offer(Descent *descent, const Schedule *schedule) {

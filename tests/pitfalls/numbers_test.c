@@ -136,6 +136,35 @@ TEST(a_long_sum_does_not_drift) {
     EXPECT(fabsf(sum - 100000) <= 100, "a million tenths add up to %g", sum);
 }
 
+// Of V[k, b, c] over k and b, in rows that `starts` gives. `term` may use those variables.
+static Floats sum_rows(Context *context, const char *term, Floats starts, int across, int columns,
+                       Floats pattern) {
+    int length = (int)starts.items[starts.count - 1];
+    return RUN(format(context,
+                      "S: f32[%d]; V: f32[%d, %d, %d]; P[i] = i32(S[i])\n"
+                      "Y[i:%d, c] = sum(k, b) %s if P[i] <= k < P[i + 1]",
+                      starts.count, length, across, columns, starts.count - 1, term),
+               starts, repeat(context, pattern, length * across * columns));
+}
+
+TEST(a_long_row_of_a_sparse_matrix_does_not_drift) {
+    Floats sums = sum_rows(context, "V[k, b, c]", FLOATS(0, 2, 500002), 1, 16, FLOATS(0.1F));
+    EXPECT(fabsf(sums.items[31] - 50000) <= 5, "500,000 tenths add up to %g", sums.items[31]);
+}
+
+TEST(rows_round_the_length_of_a_chain_have_each_term_once) {
+    Floats starts = FLOATS(0), lengths = FLOATS(0, 3, 4095, 4096, 4097, 4100, 8192, 8201, 20000);
+    EACH (length, lengths)
+        PUSH(context, starts, starts.items[starts.count - 1] + *length);
+    const char *terms[] = {"V[k, b, c]", "(V[k, b, c] if V[k, 0, 0] > 0)"};
+    for (int i = 0; i < 8; i++) {
+        int across = i & 1 ? 3 : 1, columns = i & 2 ? 35 : 1;
+        Floats sums = sum_rows(context, terms[i / 4], starts, across, columns, FLOATS(1));
+        for (int at = 0; at < sums.count; at++)
+            CU_ASSERT(sums.items[at] == lengths.items[at / columns] * (float)across);
+    }
+}
+
 TEST(arithmetic_flushes_denormals_and_neither_a_copy_nor_the_caller_does) {
     volatile float denormal = 1e-40F;
     EXPECT_FLOATS(RUN("X: f32[2]; Y[i] = X[i] * 1024", FLOATS(denormal, 1)), FLOATS(0, 1024));
