@@ -15,6 +15,7 @@ class RaceResult:
     texc_ms: float
     compile_ms: float
     peak_share: float
+    peak_gflops: float | None  # as measured in this race, if arithmetic binds
     winner: str  # the faster rival
     speed_up: float
     versions: list[str]  # of the rivals that ran
@@ -51,10 +52,20 @@ def race_once(texc: Texc, file: Path, rivals: list[str], *options: object) -> Ra
         ours["min_ms"],
         result["compile_ms"],
         result["peak_share"] * ours["median_ms"] / ours["min_ms"],
+        result["peak_gflops"] if result["bound"] == "arithmetic" else None,
         best["name"],
         best["min_ms"] / ours["min_ms"],
         [library_version(rival["remark"]) for rival in timed],
     )
+
+
+def peak_shares(results: list[RaceResult]) -> list[float]:
+    """Of the best multiply-add rate in any of these races, since a slow spell can last for one."""
+    best = max(result.peak_gflops or 0 for result in results)
+    return [
+        result.peak_share * (result.peak_gflops / best if result.peak_gflops else 1)
+        for result in results
+    ]
 
 
 def race(texc: Texc, names: list[str], counts: list[int], seconds: float) -> list[Row]:
@@ -93,11 +104,11 @@ def report(rows: list[Row], counts: list[int]) -> str:
             f"`{row.name}`",
             description(WORKLOADS[row.name]),
             milliseconds(row.precise[1].texc_ms),
-            f"{row.precise[1].peak_share:.0%}",
+            f"{share:.0%}",
             f"{row.precise[1].compile_ms:.0f}",
             *(cell for threads in counts for cell in speed_ups(row, threads)),
         ]
-        for row in rows
+        for row, share in zip(rows, peak_shares([row.precise[1] for row in rows]), strict=True)
     ]
     last = [cell for threads in counts for cell in means(rows, threads)]
     table = markdown_table(heading, [*cells, ["Geometric mean", *[""] * 4, *last]], text_columns=2)
