@@ -37,6 +37,7 @@ class Python:
 
     path: Path
     build: Path
+    keeps_freed: bool = True  # in malloc, so that nobody's temporaries cost page faults
 
     def __call__(self, script: str, threads: int, *arguments: object) -> str:
         # XLA takes its number of threads from the CPUs that it may use.
@@ -47,12 +48,14 @@ class Python:
             # The shared one may hold code that was made without vectors.
             "TORCHINDUCTOR_CACHE_DIR": str(self.build / "peers/inductor"),
             **{f"{name}_NUM_THREADS": str(threads) for name in ("HL", "OMP", "OPENBLAS", "MKL")},
-            # malloc keeps what is freed, so that nobody's temporaries cost page faults. Only its
-            # main arena can keep a large block, and XLA allocates on other threads.
-            "MALLOC_ARENA_MAX": "1",
-            "MALLOC_MMAP_MAX_": "0",
-            "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
         }
+        if self.keeps_freed:
+            # Only the main arena can keep a large block, and XLA allocates on other threads.
+            settings |= {
+                "MALLOC_ARENA_MAX": "1",
+                "MALLOC_MMAP_MAX_": "0",
+                "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
+            }
         # conda-forge's PyTorch keeps SLEEF apart, and torch.compile needs it to use vectors.
         if (sleef := self.path.parents[1] / "lib/libsleef.so.3").exists():
             settings["LD_PRELOAD"] = str(sleef.resolve())

@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 import libraries
+import models
 import peers
 import suites
 from cases import CASES
@@ -58,6 +59,16 @@ def race_libraries(run: Run, names: list[str]) -> str:
     )
 
 
+def race_networks(run: Run, _: list[str]) -> str:
+    texc = Texc(run.arguments.build / "texc")
+    rows = [
+        row
+        for model in models.make_models(run.python, COUNTS[-1])
+        for row in models.race(texc, run.python, model, COUNTS, seconds=1.5 * run.rounds)
+    ]
+    return models.report(rows, COUNTS)
+
+
 def race_compilers(run: Run, names: list[str]) -> str:
     texc, beam = run.arguments.build / "texc", 1 if run.arguments.quick else run.arguments.beam
     return run.python("compilers.py", COUNTS[-1], texc, run.rounds, beam, *names)
@@ -74,6 +85,7 @@ SECTIONS = {
     "programs": (race_programs, list(PROGRAMS)),
     "suites": (race_suites, list(CASES)),
     "libraries": (race_libraries, list(WORKLOADS)),
+    "networks": (race_networks, ["networks"]),
     "compilers": (race_compilers, list(WORKLOADS)),
     "calls": (time_calls, ["calls"]),
 }

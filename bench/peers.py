@@ -14,7 +14,7 @@ LIBRARIES = ["onednn=3.*=omp*", "libopenblas"]
 WHEELS = ["onednn-devel-cpu-gomp; platform_machine == 'x86_64'", "scipy-openblas32"]
 # PyPI's PyTorch brings gigabytes of CUDA.
 CONDA_PYTHON = ["python=3.12", "pip", "pytorch-cpu"]
-PACKAGES = ["halide", "jax", "numpy", "pytblis"]
+PACKAGES = ["halide", "jax", "nncf", "numpy", "openvino", "pytblis", "transformers"]
 
 
 def run(*words: object) -> None:
@@ -67,6 +67,8 @@ def build_python(venv: Path | None, build: Path) -> Python:
             wanted = f"torch, {', '.join(PACKAGES)}"
             install_from_conda(venv, CONDA_PYTHON, f"--venv an environment that has {wanted}")
             run(venv / "bin/python", "-m", "pip", "install", *PACKAGES)
+            # It would report each conversion of a model over the network.
+            run(venv / "bin/python", "-m", "pip", "uninstall", "--yes", "openvino-telemetry")
     elif not (venv / "bin/python").exists():
         sys.exit(f"there is no Python in {venv}")
     make(build, ["-DTEXC_PYTHON=ON"], "texc_python", "call_cost")

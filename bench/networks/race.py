@@ -11,6 +11,7 @@ relative to its largest element. The exit status is 1 if one is above the tolera
 """
 
 import argparse
+import json
 import multiprocessing
 import re
 import statistics
@@ -19,7 +20,9 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +47,28 @@ class Entry:
     math: str | None  # None for OpenVINO
     largest_input: float
     exposed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    threads: int
+    math: str
+    openvino_ms: float
+    texc_ms: float
+    compile_seconds: float
+    openvino_mib: float
+    texc_mib: float
+    error: float
+    version: str = field(default_factory=partial(metadata.version, "openvino"))
+
+    def row(self) -> str:
+        return (
+            f"| {self.name} | {self.threads} | {self.math} | {self.openvino_ms:.2f}"
+            f" | {self.texc_ms:.2f} | {self.openvino_ms / self.texc_ms:.2f}x"
+            f" | {self.compile_seconds:.2f} | {self.openvino_mib:.0f} | {self.texc_mib:.0f}"
+            f" | {self.error:.1e} |"
+        )
 
 
 class CompiledModel:
@@ -165,8 +190,8 @@ def layer_errors(rival: Entry, maths: list[str], count: int) -> dict[str, float]
     }
 
 
-def race(rival: Entry, errors: dict[str, float], seconds: float) -> Iterator[tuple[str, float]]:
-    """A row of the table and its error, for each math mode in `errors`."""
+def race(rival: Entry, errors: dict[str, float], seconds: float) -> Iterator[Outcome]:
+    """One for each math mode in `errors`."""
     entries = [rival, *(replace(rival, math=math) for math in errors)]
     with ExitStack() as stack:
         processes = [stack.enter_context(new_process()) for _ in entries]
@@ -184,12 +209,17 @@ def race(rival: Entry, errors: dict[str, float], seconds: float) -> Iterator[tup
     for i, math in enumerate(errors, 1):
         outputs, compile_seconds = starts[i]
         error = float(np.max([errors[math], largest_error(outputs, starts[0][0])]))
-        row = (
-            f"| {name} | {rival.threads} | {math} | {medians[0]:.2f} | {medians[i]:.2f}"
-            f" | {medians[0] / medians[i]:.2f}x | {compile_seconds:.2f}"
-            f" | {peaks[0]:.0f} | {peaks[i]:.0f} | {error:.1e} |"
+        yield Outcome(
+            name,
+            rival.threads,
+            math,
+            medians[0],
+            medians[i],
+            compile_seconds,
+            peaks[0],
+            peaks[i],
+            error,
         )
-        yield row, error
 
 
 def main() -> int:
@@ -203,17 +233,21 @@ def main() -> int:
     parser.add_argument("--layers", type=int, default=16, help="how many layers to compare")
     parser.add_argument("--largest-input", type=float, default=255, help="inputs run from 0 to it")
     parser.add_argument("--tolerance", type=float, default=1e-3, help="int8 needs about 0.1")
+    parser.add_argument("--json", type=Path, metavar="PATH", help="also write the rows there")
     arguments = parser.parse_args()
 
     print(f"| {HEADINGS} |\n|{'---|' * (HEADINGS.count('|') + 1)}")
-    agrees = True
+    outcomes = []
     for model in arguments.models:
         rival = Entry(model, max(arguments.threads), None, arguments.largest_input)
         errors = layer_errors(rival, arguments.math, arguments.layers)
         for threads in arguments.threads:
-            for row, error in race(replace(rival, threads=threads), errors, arguments.time):
-                print(row, flush=True)
-                agrees &= error <= arguments.tolerance
+            for outcome in race(replace(rival, threads=threads), errors, arguments.time):
+                print(outcome.row(), flush=True)
+                outcomes.append(outcome)
+    if arguments.json:
+        arguments.json.write_text(json.dumps(list(map(asdict, outcomes))))
+    agrees = all(outcome.error <= arguments.tolerance for outcome in outcomes)
     if not agrees:
         print(f"an error is above {arguments.tolerance}", file=sys.stderr)
     return 0 if agrees else 1
