@@ -80,10 +80,20 @@ bool has_short_chains(const Nest *nest, const Schedule *schedule) {
 
 int64_t tiles_per_chain(const Nest *nest, const Schedule *schedule, int var) {
     double tiles = (double)ceil_div(nest->vars.items[var]->extent, schedule->tile[var]);
-    double terms_per_tile =
-        find_chains(nest, schedule).terms / (double)tiles_per_block(schedule, var);
-    return (int64_t)ceil(is_float_sum(nest) ? fmax(MAX_CHAIN / terms_per_tile, sqrt(tiles))
-                                            : tiles);
+    if (!is_float_sum(nest))
+        return (int64_t)tiles;
+    // Each tile's terms: another open loop adds its whole first chain if it is inside this one.
+    Schedule one_tile = *schedule;
+    bool is_inside = false;
+    for (int i = nest->outputs; i < nest->vars.count; i++) {
+        int v = schedule->order[i];
+        if (has_var(nest->open, v))
+            one_tile.block[v] =
+                is_inside ? min64(nest->vars.items[v]->extent, MAX_CHAIN) : schedule->tile[v];
+        is_inside |= v == var;
+    }
+    double terms = find_chains(nest, &one_tile).terms;
+    return (int64_t)ceil(fmax(MAX_CHAIN / terms, sqrt(tiles / terms)));
 }
 
 static void offer(Descent *descent, const Schedule *schedule) {

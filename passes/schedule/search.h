@@ -17,7 +17,7 @@ Schedule random_schedule(const Nest *nest, uint64_t *seed);
 
 // Whether its sums round no worse than the search allows.
 bool has_short_chains(const Nest *nest, const Schedule *schedule);
-// An open variable has no blocks to keep them so. Its sums start afresh after this many tiles.
+// An open variable has no blocks, so for accuracy its sums start afresh after this many tiles.
 int64_t tiles_per_chain(const Nest *nest, const Schedule *schedule, int var);
 void move_in_order(Schedule *schedule, int from, int to);
 

@@ -152,7 +152,18 @@ TEST(a_long_row_of_a_sparse_matrix_does_not_drift) {
     EXPECT(fabsf(sums.items[31] - 50000) <= 5, "500,000 tenths add up to %g", sums.items[31]);
 }
 
-TEST(rows_round_the_length_of_a_chain_have_each_term_once) {
+TEST(a_sum_over_two_rows_does_not_drift) {
+    Floats starts = repeat(context, FLOATS(600), 101);
+    starts.items[0] = 0;
+    float sum =
+        RUN("S: f32[101]; A: f32[600, 600, 16]; P[i] = i32(S[i])\n"
+            "Y[i:100, c] = sum(k, l) A[k, l, c] if P[i] <= k < P[i + 1] and P[i] <= l < P[i + 1]",
+            starts, repeat(context, FLOATS(0.1F), 600 * 600 * 16))
+            .items[0];
+    EXPECT(fabsf(sum - 36000) <= 4, "360,000 tenths add up to %g", sum);
+}
+
+TEST(rows_near_the_length_of_a_chain_have_each_term_once) {
     Floats starts = FLOATS(0), lengths = FLOATS(0, 3, 4095, 4096, 4097, 4100, 8192, 8201, 20000);
     EACH (length, lengths)
         PUSH(context, starts, starts.items[starts.count - 1] + *length);
