@@ -37,7 +37,8 @@ class Python:
 
     path: Path
     build: Path
-    keeps_freed: bool = True  # in malloc, so that nobody's temporaries cost page faults
+    # Whether malloc keeps what is freed, so that nobody's temporaries cost page faults.
+    keeps_freed: bool = True
 
     def __call__(self, script: str, threads: int, *arguments: object) -> str:
         # XLA takes its number of threads from the CPUs that it may use.

@@ -60,7 +60,10 @@ def race_once(texc: Texc, file: Path, rivals: list[str], *options: object) -> Ra
 
 
 def peak_shares(results: list[RaceResult]) -> list[float]:
-    """Of the best multiply-add rate in any of these races, since a slow spell can last for one."""
+    """Of the best multiply-add rate in any of these races, since a slow spell can last for one.
+
+    They must have one type and one number of threads.
+    """
     best = max(result.peak_gflops or 0 for result in results)
     return [
         result.peak_share * (result.peak_gflops / best if result.peak_gflops else 1)

@@ -26,7 +26,7 @@ def race(texc: Texc, python: Python, model: Path, counts: list[int], seconds: fl
     options = ["--layers=0", f"--time={seconds}", "--threads", *counts, "--math", *maths]
     if "FakeQuantize" in model.read_text():  # a last bit can tip a rounding
         options.append("--tolerance=0.1")
-    python = replace(python, keeps_freed=False)  # which would raise the peaks
+    python = replace(python, keeps_freed=False)  # kept memory would count in the peaks
     with tempfile.NamedTemporaryFile("r") as file:
         python("networks/race.py", counts[-1], model, *options, "--json", file.name)
         outcomes = json.load(file)

@@ -67,8 +67,8 @@ def build_python(venv: Path | None, build: Path) -> Python:
             wanted = f"torch, {', '.join(PACKAGES)}"
             install_from_conda(venv, CONDA_PYTHON, f"--venv an environment that has {wanted}")
             run(venv / "bin/python", "-m", "pip", "install", *PACKAGES)
-            # It would report each conversion of a model over the network.
-            run(venv / "bin/python", "-m", "pip", "uninstall", "--yes", "openvino-telemetry")
+        # OpenVINO brings this, which would report its use over the network.
+        run(venv / "bin/python", "-m", "pip", "uninstall", "--yes", "openvino-telemetry")
     elif not (venv / "bin/python").exists():
         sys.exit(f"there is no Python in {venv}")
     make(build, ["-DTEXC_PYTHON=ON"], "texc_python", "call_cost")
