@@ -6,8 +6,9 @@ An input's values are those of inputs/NAME.npy beside the model, or else random 
 
 Both compute in f32, or in int8 where the model is quantised. Each contestant lives in a process of
 its own, so that its peak memory is its own; that includes Python and NumPy on both sides. They take
-turns, and times are medians. The error is the largest over the outputs and some inner layers, each
-relative to its largest element. The exit status is 1 if one is above the tolerance.
+turns, and a time is the median of its best turn, since a slow spell can last for several. The error
+is the largest over the outputs and some inner layers, each relative to its largest element. The
+exit status is 1 if one is above the tolerance.
 """
 
 import argparse
@@ -130,14 +131,14 @@ def enter(entry: Entry) -> tuple[Arrays, float]:
     return CompiledModel.current.run(), CompiledModel.current.compile_seconds
 
 
-def take_turn() -> list[float]:
+def take_turn() -> float:
     time.sleep(REST_SECONDS)
     times: list[float] = []
     while sum(times) < TURN_SECONDS:
         start = time.perf_counter()
         CompiledModel.current.run()
         times.append(time.perf_counter() - start)
-    return times
+    return statistics.median(times)
 
 
 def peak_mebibytes() -> float:
@@ -200,12 +201,12 @@ def race(rival: Entry, errors: dict[str, float], seconds: float) -> Iterator[Out
         turns, end = 0, time.perf_counter() + seconds
         while turns < LEAST_TURNS or time.perf_counter() < end:
             for process, record in zip(processes, times, strict=True):
-                record += process.submit(take_turn).result()
+                record.append(process.submit(take_turn).result())
             turns += 1
         peaks = [process.submit(peak_mebibytes).result() for process in processes]
 
     name = rival.model.parent.name if rival.model.stem == "model" else rival.model.stem
-    medians = [statistics.median(record) * 1e3 for record in times]
+    best = [min(record) * 1e3 for record in times]
     for i, math in enumerate(errors, 1):
         outputs, compile_seconds = starts[i]
         error = float(np.max([errors[math], largest_error(outputs, starts[0][0])]))
@@ -213,8 +214,8 @@ def race(rival: Entry, errors: dict[str, float], seconds: float) -> Iterator[Out
             name,
             rival.threads,
             math,
-            medians[0],
-            medians[i],
+            best[0],
+            best[i],
             compile_seconds,
             peaks[0],
             peaks[i],
