@@ -79,13 +79,15 @@ LLVMValueRef emit_comparison(Emitter *e, Op op, LLVMValueRef a, LLVMValueRef b) 
     return is_real(a) ? compare(e, a, relations[op].real, b) : icmp(e, a, relations[op].integer, b);
 }
 
-// LLVM leaves a count outside the width undefined. These are the forms that x86's vectors have.
+// LLVM leaves a count outside the width undefined, and for SSE it can then lose a later select. So
+// no such count reaches it.
 static LLVMValueRef shift(Emitter *e, Op op, LLVMValueRef a, LLVMValueRef count) {
     LLVMValueRef last = integer_like(a, LLVMGetIntTypeWidth(scalar_type(a)) - 1);
     LLVMValueRef fits = icmp(e, count, LLVMIntULE, last);
+    count = select_if(e, fits, count, last);
     if (op == OP_SHR)
-        return LLVMBuildAShr(e->builder, a, select_if(e, fits, count, last), "");
-    return select_if(e, fits, LLVMBuildShl(e->builder, a, count, ""), integer_like(a, 0));
+        return LLVMBuildAShr(e->builder, a, count, "");
+    return LLVMBuildShl(e->builder, select_if(e, fits, a, integer_like(a, 0)), count, "");
 }
 
 static LLVMValueRef integer_operation(Emitter *e, Op op, const LLVMValueRef *operands) {

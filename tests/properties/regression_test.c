@@ -115,3 +115,10 @@ TEST(a_table_that_reads_a_recurrence_keeps_its_variables) {
                 .rewrites_eagerly = true);
     AGREES("X: i64[9]; Y[d:4, e:18] = 1 + (min(k:18) X[(d + k/4)%9] * Y[d, k] if e > k else 0)");
 }
+
+TEST(a_shift_past_the_width_gives_0_in_every_lane) {
+    for (uint64_t seed = 1040; seed < 1056; seed++)
+        AGREES_WITH("X: u16[13]; B: bool[13] pad [2]\ntype i64\n"
+                    "Y[a:10, b:15, c:15] = shl(X[a] + 1, B[c] + 4*c)",
+                    .machine = MACHINE_BASELINE, .random_schedules = seed);
+}
